@@ -1,0 +1,12 @@
+from .api import maximize as maximize
+from .api import minimize as minimize
+from .methods.cga import CompactGA as CompactGA
+from .methods.eda import EDA as EDA
+from .methods.pbil import PBIL as PBIL
+from .methods.pbil import UMDA as UMDA
+from .run.optimizer import Optimizer as Optimizer
+from .run.optimizer import Trial as Trial
+from .run.result import Result as Result
+from .space import Count as Count
+from .space import Ordered as Ordered
+from .space import Space as Space

@@ -1,0 +1,32 @@
+"""Names for the arrays that every layer passes around."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Codes = NDArray[Any]  # a point, or a point a row: each entry is the position of a variable's value among its choices
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+Record = NDArray[Any]  # one structured entry: the mutable counters that Python and compiled code share
+
+
+class Population(NamedTuple):
+    """Points and their values. Higher is better, and a failure is -inf."""
+
+    points: Codes
+    values: Floats
+
+
+def code_type(sizes: Ints) -> type[np.uint8] | type[np.uint16]:
+    return np.uint8 if sizes.max() <= 256 else np.uint16
+
+
+def starts(lengths: Ints) -> Ints:
+    """Where each of some runs begins when they lie end to end, and where the last one ends."""
+    return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
+
+
+def record(layout: np.dtype[np.void]) -> Record:
+    return np.zeros(1, layout)

@@ -1,0 +1,69 @@
+"""Checks of arguments, with errors that name them."""
+
+import difflib
+import math
+import reprlib
+from collections.abc import Iterable
+from numbers import Integral, Real
+from typing import Any
+
+
+def whole(name: str, value: Any, least: int = 1, most: float = math.inf) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise TypeError(f"{name} must be a whole number, not {reprlib.repr(value)}")
+    real(name, value, least, most)
+    return int(value)
+
+
+def real(name: str, value: Any, least: float = -math.inf, most: float = math.inf) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{name} must be a number, not {reprlib.repr(value)}")
+    if not least <= float(value) <= most:
+        bounds = f"from {least:,} to {most:,}" if most < math.inf else f"at least {least:,}"
+        raise ValueError(f"{name} must be {'a number' if math.isnan(value) else bounds}, not {value}")
+    return float(value)
+
+
+def positive(name: str, value: Any, most: float = math.inf) -> float:
+    if real(name, value) <= 0:
+        raise ValueError(f"{name} must be above 0, not {value}")
+    return real(name, value, 0, most)
+
+
+def flag(name: str, value: Any) -> None:
+    if value not in (None, True, False):
+        raise TypeError(f"{name} must be True or False, not {reprlib.repr(value)}")
+
+
+def function(name: str, value: Any) -> None:
+    if not callable(value):
+        raise TypeError(f"{name} must be a function, not {reprlib.repr(value)}")
+
+
+def exception_types(name: str, value: Any) -> tuple[type[Exception], ...]:
+    kinds = tuple(value) if isinstance(value, Iterable) else (value,)
+    if not all(isinstance(kind, type) and issubclass(kind, Exception) for kind in kinds):
+        raise TypeError(f"{name} must be exception types, such as (ValueError,), not {reprlib.repr(value)}")
+    return kinds
+
+
+def one_of(name: str, value: Any, options: Iterable[str]) -> None:
+    options = list(options)
+    if value not in options:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, not {reprlib.repr(value)}")
+
+
+def suggestion(wrong: object, options: Iterable[object]) -> str:
+    """The end of an error message: the nearest of the options, if one is near."""
+    near = difflib.get_close_matches(str(wrong), [str(option) for option in options], n=1)
+    return f"; did you mean {near[0]!r}?" if near else ""
+
+
+def score(value: Any) -> float:
+    """What an objective returned, as a float."""
+    if not isinstance(value, str | bytes):
+        try:
+            return float(value)
+        except TypeError:
+            pass
+    raise TypeError(f"the objective's value must be one number (NaN for a failure), not {reprlib.repr(value)}")

@@ -1,0 +1,1 @@
+"""Ways to get values for the points that a run asks for."""

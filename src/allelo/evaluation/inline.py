@@ -1,0 +1,62 @@
+"""Evaluation in this process. Each loop yields now and then, so that its caller can watch the clock."""
+
+import math
+import time
+from collections.abc import Generator
+
+import numpy as np
+
+from allelo.evaluation.objective import Objective, address
+from allelo.run.loops import Callee
+from allelo.run.search import Search
+
+Steps = Generator[None, None, None]
+
+SLICE = 0.02  # seconds in a compiled loop before Python gets to see Ctrl-C
+LANES = 32  # of a sequential method, to fill the batches of a vectorized objective
+BATCH_GENES = 2**22  # the default batch is at most this many points times variables
+
+
+class OutOfTime(Exception):
+    """Ends a compiled loop whose objective has turned slow."""
+
+
+def one_by_one(search: Search, objective: Objective, batch_size: int | None, deadline: float) -> Steps:
+    space, argument = search.space, np.empty(len(search.space), np.int64)
+
+    def call() -> float:
+        if deadline < math.inf and time.monotonic() > deadline and search.tally["calls"]:
+            raise OutOfTime
+        return objective.one(space.decode(argument) if space.named else argument.copy())
+
+    native, calls = objective.native(), 1
+    callee = Callee(address(native) if native else id(call), bool(native), argument)
+    while True:
+        began = time.monotonic()
+        try:
+            sprinted = (batch_size or 1) == 1 and search.sprint(callee, calls)
+        except OutOfTime:
+            sprinted = True
+        if sprinted:
+            calls = min(4 * calls, 2**30) if time.monotonic() - began < SLICE / 4 else max(calls // 2, 1)
+            yield
+            continue
+        for handout in search.ask(batch_size or 1):
+            for row in handout.rows():
+                search.tell(row, np.array([objective.one(space.decode(row.points[0]))]))
+                yield
+        yield
+
+
+def in_batches(search: Search, objective: Objective, batch_size: int | None) -> Steps:
+    most = max(BATCH_GENES // len(search.space), 1)
+    least = min(LANES, most)
+    while True:
+        handouts = search.ask(batch_size) if batch_size else search.ask(least, most - least, overdraw=False)
+        if handouts:
+            points = handouts[0].points if len(handouts) == 1 else np.concatenate([h.points for h in handouts])
+            values = objective.many(points)
+            for handout in handouts:
+                search.tell(handout, values[: len(handout.points)])
+                values = values[len(handout.points) :]
+        yield

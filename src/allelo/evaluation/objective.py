@@ -1,0 +1,72 @@
+"""A user's function, as the run calls it."""
+
+import math
+import reprlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numba
+import numpy as np
+
+from allelo import checks
+from allelo.arrays import Codes, Floats
+from allelo.kernels.native import OBJECTIVE
+from allelo.run.loops import widen_rows
+from allelo.space import Point, Space
+
+
+@dataclass(frozen=True)
+class Objective:
+    function: Callable[[Any], Any]
+    space: Space
+    catch: tuple[type[BaseException], ...] = ()
+
+    def one(self, x: Point) -> float:
+        try:
+            value = self.function(x)
+        except self.catch:
+            return math.nan
+        return value if type(value) is float else checks.score(value)
+
+    def many(self, points: Codes) -> Floats:
+        if self.space.named:
+            argument: Any = [self.space.decode(point) for point in points]
+        else:
+            argument = np.empty(points.shape, np.int64)
+            widen_rows(points, argument)
+        try:
+            returned = self.function(argument)
+        except self.catch:
+            return np.full(len(points), math.nan)
+        values = np.asarray(returned)
+        if values.shape not in ((len(points),), (len(points), 1)):
+            got = f"{len(values)} in shape {values.shape}" if values.ndim else reprlib.repr(returned)
+            raise ValueError(
+                f"a vectorized objective must return one value for each of its {len(points)} points, not {got}"
+            )
+        if values.dtype.kind not in "biuf":
+            return np.array([checks.score(value) for value in values.ravel().tolist()])
+        return np.array(values, np.float64).ravel()
+
+    def native(self) -> Any | None:
+        """The function with the signature that the compiled loop calls, if it can run there."""
+        function = getattr(self.function, "compiled", self.function)
+        if not numba.extending.is_jitted(function):
+            return None
+        if self.space.named:
+            raise TypeError("a Numba objective takes an array of codes, so the space must be a list of sizes")
+        return None if self.catch else _as_objective(function)
+
+
+@lru_cache(maxsize=64)
+def _as_objective(function: Any) -> Any:
+    try:
+        return numba.njit(OBJECTIVE)(lambda x: function(x)).overloads[OBJECTIVE.args]
+    except numba.TypingError as error:
+        raise TypeError("a Numba objective must compile for one int64 array and return one number") from error
+
+
+def address(compiled: Any) -> int:
+    return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))

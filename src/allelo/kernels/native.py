@@ -1,0 +1,64 @@
+"""Machine operations that Numba has no spelling for. They can be called from kernels only."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+OBJECTIVE = types.float64(types.int64[::1])
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def copy(_: Any, source: Any, target: Any) -> Any:
+    """`target[:] = source` for contiguous rows of one type, several times as fast on short ones."""
+    if not (source.dtype == target.dtype and source.layout == target.layout == "C"):
+        return None
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        old, new = (
+            context.make_array(kind)(context, builder, arg) for kind, arg in zip(signature.args, args, strict=True)
+        )
+        with builder.if_then(builder.icmp_unsigned("!=", old.data, new.data)):
+            cgutils.raw_memmove(builder, new.data, old.data, old.nitems, old.itemsize)
+
+    return types.void(source, target), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def popcount(_: Any, word: Any) -> Any:
+    return types.int64(types.uint64), lambda context, builder, signature, args: builder.ctpop(args[0])
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def call_compiled(_: Any, address: Any, point: Any) -> Any:
+    """Call the Numba function at an address. Unlike a `cfunc`, it passes exceptions on."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        convention, shape = context.call_conv, (OBJECTIVE.return_type, OBJECTIVE.args)
+        function = builder.inttoptr(args[0], convention.get_function_type(*shape).as_pointer())
+        status, value = convention.call_function(builder, function, *shape, args[1:])
+        with cgutils.if_unlikely(builder, status.is_error):
+            convention.return_status_propagate(builder, status)
+        return value
+
+    return types.float64(types.intp, *OBJECTIVE.args), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def call_python(_: Any, address: Any) -> Any:
+    """Call the Python function with a given `id`, which takes nothing and returns a float."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        python = context.get_python_api(builder)
+        kind = ir.FunctionType(python.pyobj, [python.pyobj])
+        call = cgutils.get_or_insert_function(builder.module, kind, "PyObject_CallNoArgs")
+        result = builder.call(call, [builder.inttoptr(args[0], python.pyobj)])
+        with cgutils.if_unlikely(builder, cgutils.is_null(builder, result)):
+            context.call_conv.return_exc(builder)
+        value = python.float_as_double(result)
+        python.decref(result)
+        return value
+
+    return types.float64(types.intp), emit

@@ -1,0 +1,18 @@
+"""When to restart a frequency model: when genetic drift, not the objective, would decide its frequencies.
+
+Each update adds some variance to a neutral frequency. Relative to that frequency's square, it is r - 1 times
+a `tick`: 2/K² for the r-cGA and ρ²/μ for the r-PBIL. This carries Doerr and Zheng's smart restart (2020) to r values.
+"""
+
+import math
+
+from allelo.arrays import Ints
+
+
+def alphabet(sizes: Ints) -> int:
+    """The r to plan for. A few huge variables must not put off all learning."""
+    return int(min(max(sizes.max(), 2), 32))
+
+
+def updates_until_drift(sizes: Ints, tick: float, tolerance: float) -> int:
+    return math.ceil(tolerance / ((alphabet(sizes) - 1) * tick))

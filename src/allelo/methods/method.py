@@ -1,0 +1,65 @@
+"""What a method is, and what it is given."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from allelo.arrays import Bools, Codes, Ints, Population
+from allelo.kernels.random import Stream, new_stream
+from allelo.models.frequencies import Frequencies
+from allelo.work.archive import Archive
+from allelo.work.work import Job
+
+
+@dataclass
+class Context:
+    """One run, as its method sees it."""
+
+    sizes: Ints
+    ordered: Bools
+    position: Callable[[Hashable, str], int]  # of a variable that the settings name
+    rng: np.random.Generator
+    archive: Archive
+    budget: int | None
+    constrained: bool
+    noisy: bool  # turns true when the run finds noise
+    width: int = 1  # a generation of fewer points than this would leave the evaluator idle
+    hints: list[tuple[Codes, float]] = field(default_factory=list)  # results that no job asked for
+
+    # What the method reports back.
+    model: Any = None
+    population: Population | None = None
+    favourite: Codes | None = None  # under noise, the point that it believes in
+    iterations: Ints = field(default_factory=lambda: np.zeros(1, np.int64))
+
+    def updated(self, model: Any, population: Population | None = None) -> None:
+        self.model, self.population = model, population
+        self.iterations[0] += 1
+
+    def random_points(self, count: int) -> Codes:
+        return self.uniform.sample(self.rng, count)
+
+    @cached_property
+    def uniform(self) -> Frequencies:
+        return Frequencies(self.sizes)
+
+    @cached_property
+    def stream(self) -> Stream:
+        return new_stream(self.rng)
+
+
+class Method(ABC):
+    # The papers' methods are generational. To keep their counts exact, they get no cache or check for noise unasked.
+    generational: ClassVar[bool] = True
+    widest: ClassVar[int | None] = None  # the most points that it can have out at once and still be itself
+
+    @abstractmethod
+    def jobs(self, context: Context) -> Iterator[Job]:
+        """Jobs that may run side by side. The run starts another whenever those under way all wait for values.
+
+        A generational method has one job. When that one waits, the run draws more points from `context.model`.
+        """

@@ -1,0 +1,1 @@
+"""Models of where good points lie, and the selection and replacement that feed them."""

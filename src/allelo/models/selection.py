@@ -1,0 +1,67 @@
+"""Selection: a function from a generator and a population's values to the rows that the model is fitted to."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from allelo import checks
+from allelo.arrays import Floats, Ints
+from allelo.kernels.jit import kernel
+from allelo.kernels.random import Stream, draw_to, new_stream, shuffle
+
+Selection = Callable[[np.random.Generator, Floats], Ints]
+
+
+@dataclass(frozen=True)
+class Truncation:
+    """The best `selected` points, with ties broken uniformly at random."""
+
+    selected: int
+
+    def __post_init__(self) -> None:
+        checks.whole("selected", self.selected)
+
+    def __call__(self, rng: np.random.Generator, values: Floats) -> Ints:
+        return _truncate(new_stream(rng), values, np.partition(values, -self.selected)[-self.selected], self.selected)
+
+
+@dataclass(frozen=True)
+class Tournament:
+    """As many winners as there are points. Without replacement: each point enters `size` tournaments."""
+
+    size: int = 2
+
+    def __post_init__(self) -> None:
+        checks.whole("tournament", self.size)
+
+    def __call__(self, rng: np.random.Generator, values: Floats) -> Ints:
+        return _compete(new_stream(rng), values, min(self.size, len(values)))
+
+
+@kernel
+def _truncate(stream: Stream, values: Floats, cutoff: float, count: int) -> Ints:
+    chosen, tied, above, level = np.empty(count, np.int64), np.empty(len(values), np.int64), 0, 0
+    for row in range(len(values)):  # without branches, which would be unpredictable
+        chosen[above], tied[level] = row, row
+        above += values[row] > cutoff
+        level += values[row] == cutoff
+    for place in range(count - above):
+        draw_to(stream, tied[:level], place)
+        chosen[above + place] = tied[place]
+    return chosen
+
+
+@kernel
+def _compete(stream: Stream, values: Floats, size: int) -> Ints:
+    winners, order, place = np.empty(len(values), np.int64), np.arange(len(values)), len(values)
+    for k in range(len(winners)):
+        if place + size > len(order):  # too few are left to meet, so all return
+            shuffle(stream, order)
+            place = 0
+        winners[k] = order[place]  # the order is random, so the first of the best is a fair pick
+        for rival in order[place + 1 : place + size]:
+            if values[rival] > values[winners[k]]:
+                winners[k] = rival
+        place += size
+    return winners

@@ -1,0 +1,1 @@
+"""One run of a method: its lanes, its ledger, ask and tell, and the result."""

@@ -1,0 +1,124 @@
+"""What a run found."""
+
+import copy
+import math
+import reprlib
+import statistics
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from allelo import checks
+from allelo.arrays import Codes, Floats, Ints
+from allelo.models.model import Inspectable
+from allelo.run.search import Search
+from allelo.space import Point
+
+MESSAGES = {
+    None: "The run is not over.",
+    "budget": "The budget is spent.",
+    "target": "The target was reached.",
+    "time": "The time limit was reached.",
+    "exhausted": "Every allowed point has been evaluated.",
+    "callback": "The callback asked to stop.",
+    "interrupted": "The run was interrupted.",
+}
+
+
+class Result:
+    """The state of a run at one moment, with SciPy's names. Values have the user's sign.
+
+    Attributes:
+        x, fun: The best point and its value; None and NaN if no evaluation succeeded.
+        nfev, nit: Calls of the objective, and updates of the model.
+        success, message, stop_reason: Whether there is a best point, and why the run ended.
+        repeats, spread: Under noise, `fun` is the mean of `repeats` fresh calls with standard deviation `spread`.
+        seed: Pass it to repeat the run.
+        model, population: The method's model, and the codes and fitness of the points it selected from.
+    """
+
+    def __init__(self, search: Search) -> None:
+        self.space, self.sign, self.seed = search.space, search.sign, search.seed
+        self._archive, self._stored = search.archive, int(search.tally["stored"])
+        context, best = search.context, float(search.tally["best"])
+        self.nfev, self.nit, self.stop_reason = search.calls, int(context.iterations[0]), search.stop_reason
+        self.success, self.noisy, self.repeats, self.spread = best > -math.inf, context.noisy, 1, math.nan
+        self.codes = search.archive.champion()
+        if verdict := search.referee.verdict:
+            self.codes, best = verdict.point, verdict.mean
+            self.repeats, self.spread = len(verdict.values), statistics.stdev(verdict.values)
+        self.x: Point = self.space.decode(self.codes) if self.success else None
+        self.fun = self.sign * best if self.success else math.nan
+        self.model, self.population = copy.copy(context.model or context.uniform), context.population
+        if isinstance(self.model, Inspectable):
+            self.model.names = self.space.names
+        self._proved = search.unseen.proves
+
+    @property
+    def message(self) -> str:
+        text = MESSAGES[self.stop_reason]
+        if self.stop_reason == "exhausted" and not self._stored:
+            return "No point that satisfies the constraints " + ("exists." if self._proved else "could be found.")
+        if self.stop_reason == "exhausted" and not self._proved:
+            text = "No new point that satisfies the constraints could be found."
+        if self._stored and not self.success:
+            text += " No evaluation succeeded."
+        if self._stored > (capacity := len(self._archive.values)):
+            text += f" The history and the cache hold only the last {capacity:,} points."
+        return text
+
+    def evaluations(self) -> tuple[Codes, Floats, Ints]:
+        """The codes, values and call numbers of the points still held. A result that was known has number 0."""
+        archive, rows = self._archive, self._archive.rows(until=self._stored)
+        return archive.points[rows], self.sign * archive.values[rows], archive.numbers[rows]
+
+    @cached_property
+    def history(self) -> NDArray[np.void]:
+        """A row a call, for `pandas.DataFrame`: its number, its value (NaN if it failed), and each variable."""
+        points, values, numbers = self.evaluations()
+        points, values, numbers = points[numbers > 0], values[numbers > 0], numbers[numbers > 0]
+        space, active = self.space, self.space.active(points)
+        columns: dict[str, NDArray[Any]] = {}
+        for i, (name, choices) in enumerate(zip(space.names, space.choices, strict=True)):
+            codes = np.where(active[:, i], points[:, i].astype(np.int32), -1)
+            if not space.named:
+                columns[f"x{i}"] = codes
+            elif {type(value) for value in choices.values} in ({int}, {float}, {bool}) and active[:, i].all():
+                columns[str(name)] = np.array(choices.values)[codes]
+            else:
+                columns[str(name)] = np.fromiter([*choices.values, None], object)[codes]
+        own = {name + "_" * (name in columns): data for name, data in [("evaluation", numbers), ("value", values)]}
+        table = np.empty(len(values), [(name, data.dtype) for name, data in (own | columns).items()])
+        for name, data in (own | columns).items():
+            table[name] = data
+        return table
+
+    def top(self, k: int = 10) -> list[tuple[Point, float]]:
+        """The k best different points and their values, best first. A repeated point has the mean of its values."""
+        checks.whole("k", k, least=0)
+        archive, (points, values, _) = self._archive, self.evaluations()
+        evicted = archive.leader_serials < min(self._stored, archive.tally[0]["stored"] - len(archive.values))
+        points = np.concatenate([archive.leaders[evicted], points])
+        values = np.concatenate([archive.leader_values[evicted], self.sign * values])
+        points, values = points[values > -math.inf], values[values > -math.inf]
+        keys = points.view(np.dtype((np.void, points.shape[1] * points.itemsize))).ravel()
+        _, first, group = np.unique(keys, return_index=True, return_inverse=True)
+        with np.errstate(invalid="ignore"):  # measured from the first value, so that equal values keep every digit
+            means = values[first] + np.bincount(group, np.nan_to_num(values - values[first][group])) / np.bincount(
+                group
+            )
+        order = [g for g in np.lexsort((first, -means))[: k + 1] if (points[first[g]] != self.codes).any()]
+        best = [(self.space.decode(self.codes), self.fun)] * self.success
+        return [*best, *((self.space.decode(points[first[g]]), float(self.sign * means[g])) for g in order)][:k]
+
+    def __repr__(self) -> str:
+        short = reprlib.Repr()
+        short.maxdict = short.maxlist = 20
+        x = dict(list(self.x.items())[:20]) if isinstance(self.x, dict) else None
+        shown = repr(x)[:-1] + (", ...}" if len(self.x) > 20 else "}") if x else short.repr(np.array(self.x).tolist())
+        noise = f" (mean of {self.repeats} repeats, spread {self.spread:.3g})" * (self.repeats > 1)
+        fields = {"message": self.message, "success": self.success, "fun": f"{self.fun:.10g}{noise}", "x": shown}
+        fields |= {"nfev": self.nfev, "nit": self.nit, "seed": self.seed}
+        return "\n".join(f"{name:>8}: {value}" for name, value in fields.items())

@@ -1,0 +1,247 @@
+"""The ledger of a run. It owns the budget, the direction, the cache and the rules, and works in codes."""
+
+import math
+import secrets
+from collections import deque
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from allelo import checks
+from allelo.arrays import Codes, Floats
+from allelo.methods import resolve
+from allelo.methods.method import Context, Method
+from allelo.run import loops
+from allelo.run.lanes import Lane, Lanes
+from allelo.run.referee import Note, Referee
+from allelo.run.unseen import Unseen
+from allelo.space import Point, Space, SpaceLike
+from allelo.work.archive import find, new_archive
+
+RETRY = 20  # after a stall, the proposals that the method gets before the run again finds a point itself
+
+
+class Handout(NamedTuple):
+    """Points to evaluate, and where their values go."""
+
+    points: Codes
+    genes: Codes  # the same as the method sees them, with values for variables that do not exist
+    lane: Lane | None = None
+    note: Note | None = None  # on a repeat that the referee asked for
+
+    def rows(self) -> list["Handout"]:
+        if len(self.points) == 1:
+            return [self]
+        return [Handout(self.points[k : k + 1], self.genes[k : k + 1], self.lane) for k in range(len(self.points))]
+
+
+class Search:
+    def __init__(
+        self,
+        space: SpaceLike,
+        direction: str,
+        *,
+        method: str | Method = "auto",
+        budget: int | None = None,
+        target: float | None = None,
+        seed: int | None = None,
+        noisy: bool | None = None,
+        cache: bool | None = None,
+        start: Point | Iterable[Point] | None = None,
+        known: Iterable[tuple[Point, float]] | None = None,
+    ) -> None:
+        checks.one_of("direction", direction, ["minimize", "maximize"])
+        checks.flag("noisy", noisy)
+        checks.flag("cache", cache)
+        self.space, self.method = Space.of(space), resolve(method)
+        self.sign = 1.0 if direction == "maximize" else -1.0
+        self.budget = None if budget is None else checks.whole("budget", budget)
+        self.target = math.nan if target is None else self.sign * checks.real("target", target)
+        self.seed = secrets.randbits(32) if seed is None else checks.whole("seed", seed, least=0)
+        self.starts = deque(self._admit(point, "start") for point in _points(self.space, start))
+        results = [(self.space.encode(point, "known"), checks.score(value)) for point, value in _pairs(known)]
+
+        self._cache = not self.method.generational if cache is None else bool(cache)
+        self.archive = new_archive(self.space.sizes, self.budget and self.budget + len(results), self._cache)
+        self.tally = self.archive.tally[0]
+        self.calls, self.best = 0, -math.inf  # copies from the tally, which is slow to read from Python
+        self.context = Context(
+            sizes=self.space.sizes,
+            ordered=self.space.ordered,
+            position=self.space.position,
+            rng=np.random.default_rng(self.seed),
+            archive=self.archive,
+            budget=self.budget,
+            constrained=self.space.has_rules,
+            noisy=bool(noisy),
+        )
+        self.lanes = Lanes(self.method, self.context)
+        self.referee = Referee(self.context, not self.method.generational if noisy is None else noisy)
+        self.unseen = Unseen(self.space, self.context)
+        self.halted: str | None = None  # a stop reason from outside the ledger
+        self.out = 0  # points asked for and not yet told
+        self._followers: dict[bytes, list[tuple[Lane, Codes]]] = {}  # by point that is out: others that want its value
+        self._spent = False
+        for point, value in results:
+            self.learn(point, value)
+
+    @property
+    def cache(self) -> bool:
+        return self._cache and not self.context.noisy
+
+    @property
+    def stop_reason(self) -> str | None:
+        if self.context.noisy:  # one lucky value does not reach a target
+            verdict = self.referee.verdict
+            if verdict and self.referee.playoff is None and verdict.mean >= self.target:
+                return "target"
+        elif self.best >= self.target:
+            return "target"
+        if self.budget is not None and self.calls >= self.budget:
+            return "budget"
+        return "exhausted" if self._spent and not self.out else self.halted
+
+    def ask(self, count: int, spare: int = 0, overdraw: bool = True) -> list[Handout]:
+        """`count` points if the budget and the space allow, and up to `spare` more if they are ready anyway.
+
+        Without `overdraw`, a generational method hands out nothing past the end of its generation.
+        """
+        handouts: list[Handout] = []
+        most = count + spare if self.budget is None else min(count + spare, self.budget - self.calls - self.out)
+        while most > 0 and (count > 0 or self.lanes.ready) and not self.stop_reason:
+            if (handout := self._errand()) is None:
+                if self._spent:
+                    break
+                proposal = self.lanes.propose(int(min(most, self._until_repeat())), count > 0, overdraw and count > 0)
+                if proposal is None:
+                    break
+                handout = self._screen(*proposal)
+            if size := len(handout.points):
+                handouts.append(handout)
+                self.out, most, count = self.out + size, most - size, count - size
+        return handouts
+
+    def tell(self, handout: Handout, scores: Floats) -> None:
+        values = scores if self.sign > 0 else -scores
+        self.calls, self.best = loops.add_rows(self.archive, handout.points, values, True)
+        self.out -= len(values)
+        if handout.note is not None:
+            self.referee.absorb(handout.note, float(values[0]), self.calls + self.out)
+            self._spent &= not self.context.noisy
+        elif handout.lane is None:
+            self.context.hints.append((handout.genes[0], float(values[0])))
+        else:
+            self.lanes.absorb(handout.lane, handout.genes, values)
+        if self._followers and handout.note is None:
+            for row, point in enumerate(handout.points):
+                for lane, genes in self._followers.pop(point.tobytes(), ()):
+                    self.lanes.absorb(lane, genes, values[row : row + 1])
+
+    def learn(self, point: Codes, score: float, called: bool = False) -> None:
+        """Take a result that was not asked for. A forbidden point can never be the answer, so it counts as failed."""
+        value = self.sign * score if self.space.allows(point[None])[0] else math.nan
+        self.calls, self.best = loops.add_rows(self.archive, point[None], np.array([value]), called)
+        self.context.hints.append((point, value))
+
+    def reserve(self, point: Codes) -> None:
+        """Count a point as out, so that it is not asked for."""
+        self._followers.setdefault(point.tobytes(), [])
+
+    def sprint(self, callee: loops.Callee, calls: int) -> bool:
+        """Do in one compiled loop what `ask(1)` and `tell` would do, unless the next step needs them."""
+        calls = int(min(calls, self._until_repeat(), (self.budget or math.inf) - self.calls))
+        if (
+            calls <= 0
+            or self.starts
+            or self.space.has_rules
+            or self.lanes.has_hints
+            or self.tally["idle"] >= loops.PATIENCE
+        ):
+            return False
+        lane = self.lanes.front()
+        assert lane is not None and lane.work is not None  # noqa: PT018
+        target = math.nan if self.context.noisy else self.target
+        rules = loops.Rules(self.sign, target, self.cache, self.lanes.watcher is not None, calls)
+        try:
+            loops.sprint(lane.work, self.archive, callee, rules, self.context.iterations)
+        finally:
+            self.calls, self.best = int(self.tally["calls"]), float(self.tally["best"])
+        self.lanes.advance(lane)
+        return True
+
+    def _until_repeat(self) -> float:
+        return self.referee.due - self.calls - self.out
+
+    def _errand(self) -> Handout | None:
+        """A point that does not come from the method: a start point, a repeat, or a way out of a stall."""
+        while self.starts:
+            point = self.starts.popleft()
+            if not self.cache or self._is_new(point):
+                return self._hand_out(point)
+        asked = self.calls + self.out
+        if asked >= self.referee.due and (request := self.referee.request(asked)):
+            return Handout(request[0][None], request[0][None], note=request[1])
+        self.lanes.take_hints()
+        if self.tally["idle"] >= loops.PATIENCE and not self._spent:
+            self.tally["idle"] -= RETRY
+            if (genes := self.unseen.point(self._is_new if self.cache else None)) is not None:
+                return self._hand_out(genes)
+            self._spent = True
+        return None
+
+    def _hand_out(self, genes: Codes) -> Handout:
+        points = self.space.canonical(genes[None])
+        self.reserve(points[0])
+        return Handout(points, genes[None])
+
+    def _screen(self, lane: Lane, genes: Codes) -> Handout:
+        """Answer at no cost for points that are forbidden, in the cache or already out, and keep the others."""
+        space = self.space
+        if not (self.cache or space.has_rules):
+            return Handout(genes, genes, lane)
+        space.repair(self.context.rng, genes)
+        points = space.canonical(genes)
+        needed = []
+        for row, allowed in enumerate(space.allows(points)):
+            self.tally["idle"] += 1
+            if not allowed:
+                self.lanes.absorb(lane, genes[row : row + 1], np.array([math.nan]))
+            elif self.cache and (place := find(self.archive, points[row])) >= 0:
+                self.lanes.absorb(lane, genes[row : row + 1], self.archive.values[place : place + 1])
+            elif self.cache and (key := points[row].tobytes()) in self._followers:
+                self._followers[key].append((lane, genes[row : row + 1]))
+            else:
+                needed.append(row)
+                self.tally["idle"] = 0
+                if self.cache:
+                    self.reserve(points[row])
+        if len(needed) < len(points):
+            points, genes = points[needed], genes[needed]
+        return Handout(points, genes, lane)
+
+    def _is_new(self, point: Codes) -> bool:
+        return find(self.archive, point) < 0 and point.tobytes() not in self._followers
+
+    def _admit(self, point: Point, where: str) -> Codes:
+        codes = self.space.encode(point, where)
+        if not self.space.allows(codes[None])[0]:
+            raise ValueError(f"{where} breaks a constraint: {point!r}")
+        return codes
+
+
+def _points(space: Space, start: Any) -> list[Point]:
+    """One point or several."""
+    if start is None:
+        return []
+    if isinstance(start, Mapping) or not isinstance(start, Iterable):
+        return [start]
+    points = list(start)
+    return [points] if points and not space.named and np.ndim(points[0]) == 0 else points
+
+
+def _pairs(known: Any) -> list[tuple[Point, float]]:
+    try:
+        return [(point, value) for point, value in (() if known is None else known)]
+    except (TypeError, ValueError):
+        raise TypeError("known must be a list of (point, value) pairs") from None

@@ -1,0 +1,1 @@
+"""What methods hand out to be evaluated: records of arrays that propose points and absorb their values."""

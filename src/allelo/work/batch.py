@@ -1,0 +1,43 @@
+"""A generation: points that can be evaluated in any order."""
+
+from collections.abc import Generator
+from typing import NamedTuple
+
+import numpy as np
+
+from allelo.arrays import Codes, Floats, Ints, Population
+from allelo.kernels.native import copy
+from allelo.work.work import Work
+
+PROPOSED, ARRIVED = 0, 1
+
+
+class Batch(NamedTuple):
+    """Results fill the rows as they arrive, so a late or extra point can stand in for one that is never told."""
+
+    points: Codes
+    values: Floats
+    tally: Ints
+
+    def propose(self) -> int:
+        row = max(self.tally[PROPOSED], self.tally[ARRIVED])
+        if row >= len(self.values):
+            return -1
+        self.tally[PROPOSED] = row + 1
+        return int(row)
+
+    def absorb(self, point: Codes, value: float) -> None:
+        row = self.tally[ARRIVED]
+        copy(point, self.points[row])
+        self.values[row] = value
+        self.tally[ARRIVED] = row + 1
+
+    def done(self) -> bool:
+        return bool(self.tally[ARRIVED] == len(self.values))
+
+
+def evaluate(points: Codes) -> Generator[Work, None, Population]:
+    """`yield from` this to get values. It takes over the array, and returns the points in the order told."""
+    batch = Batch(points, np.empty(len(points)), np.zeros(2, np.int64))
+    yield batch
+    return Population(batch.points, batch.values)
