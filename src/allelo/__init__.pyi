@@ -1,9 +1,11 @@
 from .api import maximize as maximize
 from .api import minimize as minimize
 from .methods.cga import CompactGA as CompactGA
+from .methods.ecga import ECGA as ECGA
 from .methods.eda import EDA as EDA
 from .methods.pbil import PBIL as PBIL
 from .methods.pbil import UMDA as UMDA
+from .methods.pyramid import Pyramid as Pyramid
 from .run.optimizer import Optimizer as Optimizer
 from .run.optimizer import Trial as Trial
 from .run.result import Result as Result

@@ -55,8 +55,8 @@ def below(stream: Stream, bound: int) -> int:
 @lean
 def draw_to(stream: Stream, items: NDArray[Any], place: int) -> None:
     """One step of a shuffle: swap into `place` a random item from there on."""
-    other = place + below(stream, len(items) - place)
-    items[place], items[other] = items[other], items[place]
+    here, other = np.uint64(place), np.uint64(place + below(stream, len(items) - place))
+    items[here], items[other] = items[other], items[here]
 
 
 @lean

@@ -4,10 +4,19 @@ from collections.abc import Callable
 
 from allelo import checks
 from allelo.methods.cga import CompactGA
+from allelo.methods.ecga import ECGA
 from allelo.methods.method import Method
 from allelo.methods.pbil import PBIL, UMDA
+from allelo.methods.pyramid import Pyramid
 
-BY_NAME: dict[str, Callable[[], Method]] = {"auto": UMDA, "umda": UMDA, "pbil": PBIL, "cga": CompactGA}
+BY_NAME: dict[str, Callable[[], Method]] = {
+    "auto": UMDA,
+    "umda": UMDA,
+    "pbil": PBIL,
+    "cga": CompactGA,
+    "ecga": ECGA,
+    "pyramid": Pyramid,
+}
 
 
 def resolve(method: str | Method) -> Method:

@@ -40,6 +40,14 @@ class Context:
         self.model, self.population = model, population
         self.iterations[0] += 1
 
+    @property
+    def best(self) -> float:
+        return float(self.archive.tally[0]["best"])
+
+    def take_best_hint(self) -> tuple[Codes, float] | None:
+        self.hints[:] = sorted((hint for hint in self.hints if hint[1] > -np.inf), key=lambda hint: hint[1])[-10:]
+        return self.hints.pop() if self.hints else None
+
     def random_points(self, count: int) -> Codes:
         return self.uniform.sample(self.rng, count)
 

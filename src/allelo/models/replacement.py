@@ -3,11 +3,90 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
-from allelo.arrays import Population
+from allelo.arrays import Codes, Population
+from allelo.kernels.jit import kernel, lean
+from allelo.kernels.native import copy, popcount
+from allelo.kernels.random import Stream, draw_to, new_stream
+from allelo.models.selection import Truncation
 
 Replacement = Callable[[np.random.Generator, Population, Population], Population]
 
 
 def full(rng: np.random.Generator, parents: Population, offspring: Population) -> Population:
     return offspring
+
+
+def elitist(rng: np.random.Generator, parents: Population, offspring: Population) -> Population:
+    """The offspring replace as many of the worst parents."""
+    room = len(parents.values) - len(offspring.values)
+    if room == 0:
+        return offspring
+    kept = Truncation(room)(rng, parents.values)
+    return Population(*(np.concatenate([old[kept], new]) for old, new in zip(parents, offspring, strict=True)))
+
+
+def restricted(rng: np.random.Generator, parents: Population, offspring: Population) -> Population:
+    """Each child replaces the most similar of min(n, N/20) random parents, if that one is strictly worse."""
+    size, n = parents.points.shape
+    survivors = Population(parents.points.copy(), parents.values.copy())
+    _compete(new_stream(rng), survivors, offspring, max(min(n, size // 20), 1))
+    return survivors
+
+
+@kernel
+def _planes_needed(points: Codes) -> int:
+    used, codes = points[0, 0], points.reshape(-1)
+    for k in range(len(codes)):
+        used |= codes[k]
+    return int(np.log2(max(used, 1))) + 1
+
+
+@kernel
+def _bit_planes(points: Codes, planes: int) -> NDArray[np.uint64]:
+    """[plane, point, word]: one bit a variable, so that a distance takes a few instructions."""
+    (count, n), width = points.shape, np.iinfo(points.dtype).bits
+    padded = np.zeros((count, -(-n // 64) * 64), points.dtype)
+    for row in range(count):
+        copy(points[row], padded[row])
+    words, lowest_bits = padded.reshape(-1).view(np.uint64), ~np.uint64(0) // np.uint64(2**width - 1)
+    packed = np.empty((planes, padded.size // 64), np.uint64)
+    for plane in range(planes):
+        for word in range(packed.shape[1]):
+            bits = np.uint64(0)
+            for k in range(width):  # the order of the bits is of no account
+                bits |= (words[np.uint64(word * width + k)] >> np.uint64(plane) & lowest_bits) << np.uint64(k)
+            packed[plane, word] = bits
+    return packed.reshape(planes, count, -1)
+
+
+@kernel
+def _compete(stream: Stream, old: Population, new: Population, window: int) -> None:
+    planes = max(_planes_needed(old.points), _planes_needed(new.points))
+    olds, news = _bit_planes(old.points, planes), _bit_planes(new.points, planes)
+    order = np.arange(len(old.values)).astype(np.uint64)
+    for child in range(len(new.values)):
+        for place in range(window):
+            draw_to(stream, order, place)
+        nearest = 2**62  # the distance, then the place in the window, so that the first of equals wins
+        for place in range(window):
+            nearest = min(nearest, _distance(olds, order[place], news, child) << 32 | place)
+        rival = order[nearest & 0xFFFFFFFF]
+        if new.values[child] > old.values[rival]:
+            copy(new.points[child], old.points[rival])
+            for plane in range(planes):
+                copy(news[plane, child], olds[plane, rival])
+            old.values[rival] = new.values[child]
+
+
+@lean
+def _distance(a: NDArray[np.uint64], row_a: int, b: NDArray[np.uint64], row_b: int) -> int:
+    distance = 0
+    for word in range(a.shape[2]):
+        differing = a[0, row_a, word] ^ b[0, row_b, word]
+        if len(a) > 1:  # said outright, so that bits get a loop of their own
+            for plane in range(1, len(a)):
+                differing |= a[plane, row_a, word] ^ b[plane, row_b, word]
+        distance += popcount(differing)
+    return distance

@@ -19,6 +19,11 @@ class Lane:
         self.job = job
         self.work: Work | None = next(job, None)
         self.ready = False
+        self.resume()
+
+    def resume(self) -> None:
+        while self.work is not None and self.work.done():
+            self.work = next(self.job, None)
 
 
 class Lanes:
@@ -46,6 +51,9 @@ class Lanes:
             assert lane.work is not None
             points = np.empty_like(lane.work.points[:most])
             count = propose_rows(lane.work, points)
+            if count == 0 and lane.work.done():  # it found nothing more to try
+                self.advance(lane)
+                continue
             if count < most:
                 self.ready.popleft().ready = False
             if count:
@@ -76,9 +84,7 @@ class Lanes:
 
     def advance(self, lane: Lane) -> None:
         """Resume the lane's job if its work is done."""
-        assert lane.work is not None
-        if lane.work.done():
-            lane.work = next(lane.job, None)
+        lane.resume()
         if lane.work is None and lane.ready:
             self.ready.remove(lane)
         self._enqueue(lane)

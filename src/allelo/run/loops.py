@@ -10,9 +10,10 @@ from allelo.kernels.native import call_compiled, call_python, copy
 from allelo.work.archive import Archive, add, find, fitness
 from allelo.work.batch import Batch
 from allelo.work.duels import Duels
+from allelo.work.walk import Climb, Mix
 from allelo.work.work import Work, absorb, done, propose
 
-KINDS = (Batch, Duels)  # named here so that editing one renews the cached loops
+KINDS = (Batch, Climb, Duels, Mix)  # named here so that editing one renews the cached loops
 
 PATIENCE = 1000  # proposals in a row that need no call, before the run looks for a new point itself
 
@@ -34,13 +35,13 @@ class Rules(NamedTuple):
 
 
 @lean
-def sprint(work: Work, archive: Archive, callee: Callee, rules: Rules, iterations: Ints) -> None:
+def sprint(work: Work, archive: Archive, callee: Callee, rules: Rules, iterations: Ints) -> tuple[int, float]:
     """Ask, call and tell, one point at a time."""
     tally, argument, calls, iteration = archive.tally[0], callee.argument, rules.calls, iterations[0]
     while calls and tally["idle"] < PATIENCE:
         proposed = propose(work)
         if proposed < 0:
-            return
+            break
         point = work.points[proposed]
         row = find(archive, point) if rules.cache else -1
         if row >= 0:
@@ -54,7 +55,8 @@ def sprint(work: Work, archive: Archive, callee: Callee, rules: Rules, iteration
             tally["idle"], calls = 0, calls - 1
         absorb(work, point, fitness(value))
         if done(work) or tally["best"] >= rules.target or (rules.watched and iterations[0] != iteration):
-            return
+            break
+    return tally["calls"], tally["best"]
 
 
 @lean

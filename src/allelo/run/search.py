@@ -123,6 +123,10 @@ class Search:
         return handouts
 
     def tell(self, handout: Handout, scores: Floats) -> None:
+        if self._followers and len(scores) > 1:  # row by row, so that the run does not depend on how results come in
+            for k, row in enumerate(handout.rows()):
+                self.tell(row, scores[k : k + 1])
+            return
         values = scores if self.sign > 0 else -scores
         self.calls, self.best = loops.add_rows(self.archive, handout.points, values, True)
         self.out -= len(values)
@@ -134,9 +138,8 @@ class Search:
         else:
             self.lanes.absorb(handout.lane, handout.genes, values)
         if self._followers and handout.note is None:
-            for row, point in enumerate(handout.points):
-                for lane, genes in self._followers.pop(point.tobytes(), ()):
-                    self.lanes.absorb(lane, genes, values[row : row + 1])
+            for lane, genes in self._followers.pop(handout.points.tobytes(), ()):
+                self.lanes.absorb(lane, genes, values)
 
     def learn(self, point: Codes, score: float, called: bool = False) -> None:
         """Take a result that was not asked for. A forbidden point can never be the answer, so it counts as failed."""
@@ -164,9 +167,10 @@ class Search:
         target = math.nan if self.context.noisy else self.target
         rules = loops.Rules(self.sign, target, self.cache, self.lanes.watcher is not None, calls)
         try:
-            loops.sprint(lane.work, self.archive, callee, rules, self.context.iterations)
-        finally:
+            self.calls, self.best = loops.sprint(lane.work, self.archive, callee, rules, self.context.iterations)
+        except BaseException:
             self.calls, self.best = int(self.tally["calls"]), float(self.tally["best"])
+            raise
         self.lanes.advance(lane)
         return True
 
