@@ -1,3 +1,6 @@
+from . import lab as lab
+from . import problems as problems
+from . import theory as theory
 from .api import maximize as maximize
 from .api import minimize as minimize
 from .methods.cga import CompactGA as CompactGA

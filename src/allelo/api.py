@@ -14,6 +14,7 @@ from allelo.evaluation import inline
 from allelo.evaluation.objective import Objective
 from allelo.evaluation.progress import progress_bar
 from allelo.methods.method import Method
+from allelo.problems import IOH, Problem
 from allelo.run.optimizer import set_width
 from allelo.run.result import Result
 from allelo.run.search import Search
@@ -72,6 +73,8 @@ def optimize(
     )  # fmt: skip
     if batch_size is not None:
         set_width(search, "batch_size", batch_size)
+    if isinstance(objective, Problem | IOH):
+        objective = objective.seeded(search.seed)
     function = Objective(objective, search.space, checks.exception_types("catch", catch))
 
     def watch() -> None:

@@ -30,7 +30,7 @@ def one_by_one(search: Search, objective: Objective, batch_size: int | None, dea
         return objective.one(space.decode(argument) if space.named else argument.copy())
 
     native, calls = objective.native(), 1
-    callee = Callee(address(native) if native else id(call), bool(native), argument)
+    callee = Callee(address(native) if native else id(call), bool(native), argument, objective.stream)
     while True:
         began = time.monotonic()
         try:

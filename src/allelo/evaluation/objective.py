@@ -13,6 +13,8 @@ import numpy as np
 from allelo import checks
 from allelo.arrays import Codes, Floats
 from allelo.kernels.native import OBJECTIVE
+from allelo.kernels.random import Stream
+from allelo.problems import Problem
 from allelo.run.loops import widen_rows
 from allelo.space import Point, Space
 
@@ -52,18 +54,27 @@ class Objective:
 
     def native(self) -> Any | None:
         """The function with the signature that the compiled loop calls, if it can run there."""
-        function = getattr(self.function, "compiled", self.function)
-        if not numba.extending.is_jitted(function):
+        function = self.function
+        if isinstance(function, Problem):
+            if function.space != self.space.sizes.tolist():
+                raise ValueError(f"space does not fit {function.name}; use problem.space")
+        elif not numba.extending.is_jitted(function):
             return None
         if self.space.named:
             raise TypeError("a Numba objective takes an array of codes, so the space must be a list of sizes")
+        if isinstance(function, Problem):
+            return function.formula.get_compile_result(OBJECTIVE)  # type: ignore[attr-defined]
         return None if self.catch else _as_objective(function)
+
+    @property
+    def stream(self) -> Stream:
+        return self.function.stream if isinstance(self.function, Problem) else np.zeros(1, np.uint64)
 
 
 @lru_cache(maxsize=64)
 def _as_objective(function: Any) -> Any:
     try:
-        return numba.njit(OBJECTIVE)(lambda x: function(x)).overloads[OBJECTIVE.args]
+        return numba.njit(OBJECTIVE)(lambda x, stream: function(x)).overloads[OBJECTIVE.args]
     except numba.TypingError as error:
         raise TypeError("a Numba objective must compile for one int64 array and return one number") from error
 

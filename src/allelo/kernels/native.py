@@ -7,7 +7,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-OBJECTIVE = types.float64(types.int64[::1])
+OBJECTIVE = types.float64(types.int64[::1], types.uint64[::1])  # a point, and a random stream for the built-in problems
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -32,7 +32,7 @@ def popcount(_: Any, word: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def call_compiled(_: Any, address: Any, point: Any) -> Any:
+def call_compiled(_: Any, address: Any, point: Any, stream: Any) -> Any:
     """Call the Numba function at an address. Unlike a `cfunc`, it passes exceptions on."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:

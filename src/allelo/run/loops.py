@@ -7,6 +7,7 @@ import numpy as np
 from allelo.arrays import Codes, Floats, Ints
 from allelo.kernels.jit import lean
 from allelo.kernels.native import call_compiled, call_python, copy
+from allelo.kernels.random import Stream
 from allelo.work.archive import Archive, add, find, fitness
 from allelo.work.batch import Batch
 from allelo.work.duels import Duels
@@ -24,6 +25,7 @@ class Callee(NamedTuple):
     address: int  # of a Numba function, or the id of a Python function that reads `argument`
     compiled: bool
     argument: Ints
+    stream: Stream
 
 
 class Rules(NamedTuple):
@@ -49,7 +51,11 @@ def sprint(work: Work, archive: Archive, callee: Callee, rules: Rules, iteration
             tally["idle"] += 1
         else:
             widen(point, argument)
-            value = call_compiled(callee.address, argument) if callee.compiled else call_python(callee.address)
+            value = (
+                call_compiled(callee.address, argument, callee.stream)
+                if callee.compiled
+                else call_python(callee.address)
+            )
             value *= rules.sign
             add(archive, point, value, True)
             tally["idle"], calls = 0, calls - 1

@@ -51,7 +51,8 @@ class Result:
             self.repeats, self.spread = len(verdict.values), statistics.stdev(verdict.values)
         self.x: Point = self.space.decode(self.codes) if self.success else None
         self.fun = self.sign * best if self.success else math.nan
-        self.model, self.population = copy.copy(context.model or context.uniform), context.population
+        self.model: Any = copy.copy(context.model or context.uniform)
+        self.population = context.population
         if isinstance(self.model, Inspectable):
             self.model.names = self.space.names
         self._proved = search.unseen.proves

@@ -1,0 +1,24 @@
+"""The `allelo` command. Each subcommand imports what it needs when it runs, so that quick ones stay quick."""
+
+import sys
+
+import typer
+
+from allelo.cli import reproduce
+
+app = typer.Typer(
+    help="Find the best combination of choices for a black-box objective.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.callback()(lambda: None)
+for command in (reproduce.reproduce,):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except (ValueError, TypeError, OSError, ModuleNotFoundError) as error:  # bad input: these name their cause
+        sys.exit(f"allelo: {error}")

@@ -1,0 +1,48 @@
+"""`allelo reproduce`."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from allelo import checks
+
+
+def reproduce(
+    name: Annotated[str | None, Argument(help="One experiment, such as drift or figure-3. By default, all.")] = None,
+    out: Annotated[Path, Option(help="The folder for tables and figures. Running again resumes.")] = Path("results"),
+    full: Annotated[bool, Option("--full", help="The papers' scale, instead of a grid that takes minutes.")] = False,
+    workers: Annotated[int | None, Option(min=1, help="Processes. By default, one a core.")] = None,
+    finished: Annotated[bool, Option("--finished", help="Run nothing; report on the cells done so far.")] = False,
+) -> None:
+    """Repeat the two papers' experiments, and judge each claim."""
+    from rich import console, progress, table
+
+    from allelo.figures import new_figure
+    from allelo.lab.experiments import EXPERIMENTS
+    from allelo.lab.reproduce import missing_cells, publish, run_cells
+
+    if name is not None:
+        checks.one_of("NAME", name, EXPERIMENTS)
+    new_figure()  # fail now if Matplotlib is absent
+    chosen = [EXPERIMENTS[name]] if name else list(EXPERIMENTS.values())
+    if not finished and (cells := missing_cells(chosen, full, out)):
+        with closing(run_cells(cells, out, workers)) as done:
+            for _ in progress.track(done, "Measuring", len(cells), console=console.Console(stderr=True)):
+                pass
+    verdicts, lines = table.Table("experiment", "claim", "measured", "verdict"), []
+    for experiment in chosen:
+        missing = len(missing_cells([experiment], full, out))
+        if missing > len(experiment.cells(full)) / 4:
+            lines.append((experiment.name, "", f"{missing} cells to go", "not judged"))
+            continue
+        for claim in publish(experiment, full, out):
+            measured = claim.measured + f" (without {missing} unfinished cells)" * bool(missing)
+            lines.append((experiment.name, claim.text, measured, "held" if claim.held else "DID NOT HOLD"))
+    for line in lines:
+        verdicts.add_row(*line)
+    console.Console().print(verdicts)
+    rows = [("experiment", "claim", "measured", "verdict"), ("---",) * 4, *lines]
+    out.mkdir(parents=True, exist_ok=True)
+    (out / "verdicts.md").write_text("".join(f"| {' | '.join(row)} |\n" for row in rows), "utf-8")

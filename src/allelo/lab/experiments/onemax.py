@@ -1,0 +1,71 @@
+"""The measurements of Radetic and Pelikan, by their section 4.1: one bisection of 10 runs on OneMax."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from allelo import problems
+from allelo.arrays import Codes, Ints, starts
+from allelo.kernels.jit import kernel
+from allelo.lab.bisection import bisect
+from allelo.lab.runs import Row
+from allelo.methods.ecga import ECGA
+from allelo.run.result import Result
+
+
+def learned(replacement: str, n: int, bisection: int, seed: int) -> pd.DataFrame:
+    return _bisect(partial(ECGA, tournament=2, replacement=replacement), [1] * n, 5 * n, seed, observe=_group_sizes)
+
+
+def fixed(replacement: str, n: int, k: int, groups: int, bisection: int, seed: int) -> pd.DataFrame:
+    """With so many spurious groups of k bits; the other bits stand alone."""
+    method = partial(ECGA, tournament=2, replacement=replacement, groups=np.arange(k * groups).reshape(-1, k).tolist())
+    limit = 10_000 * n if replacement == "restricted" and k > 1 and groups else 5 * n
+    return _bisect(method, [k] * groups + [1] * (n - k * groups), limit, seed)
+
+
+def _bisect(
+    method: "partial[ECGA]", lengths: list[int], generations: int, seed: int, **options: object
+) -> pd.DataFrame:
+    bounds = starts(np.array(lengths))
+
+    def success(state: Result) -> bool | None:
+        assert state.population is not None
+        solved, possible = _judge(state.population.points, state.population.values, bounds, max(lengths))
+        return True if solved else None if possible else False
+
+    problem = problems.onemax(sum(lengths))
+    table = bisect(problem, method, generations=generations, success=success, bisections=1, seed=seed, **options)  # type: ignore[arg-type]
+    return table.drop(columns="bisection")
+
+
+def _group_sizes(state: Result) -> Row:
+    sizes = np.bincount(state.model.group)
+    linked = sizes[sizes > 1]
+    return {"linked_groups": len(linked), "linked_size": linked.mean() if len(linked) else np.nan, "size": sizes.mean()}
+
+
+@kernel
+def _judge(points: Codes, values: Codes, bounds: Ints, longest: int) -> tuple[bool, bool]:
+    """Whether a point has at most one wrong group, and whether one still can.
+
+    A lost setting never comes back. One that only the strictly worst point holds is as good as lost: that point
+    wins no tournament, now or later, though niching may keep it for ever.
+    """
+    groups = len(bounds) - 1
+    for good in np.flatnonzero(values >= bounds[-1] - longest):
+        wrong = 0
+        for g in range(groups):
+            wrong += not points[good, bounds[g] : bounds[g + 1]].all()
+        if wrong <= 1:
+            return True, True
+    lost, worst = 0, values.argmin()
+    if (values == values[worst]).sum() > 1:
+        worst = -1
+    for g in range(groups):
+        row, i = 0, bounds[g]
+        while row < len(points) and i < bounds[g + 1]:
+            row, i = (row, i + 1) if points[row, i] and row != worst else (row + 1, bounds[g])
+        lost += row == len(points)
+    return False, lost <= 1
