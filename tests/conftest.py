@@ -1,4 +1,7 @@
+import time
+
 import hypothesis
+import psutil
 import pytest
 
 from allelo.methods import BY_NAME
@@ -25,3 +28,30 @@ def recorded():
         return objective
 
     return wrap
+
+
+@pytest.fixture
+def wait_for():
+    def wait(condition):
+        deadline = time.monotonic() + 180
+        while not condition():
+            if time.monotonic() > deadline:
+                pytest.fail("the condition never came true")
+            time.sleep(0.01)
+
+    return wait
+
+
+@pytest.fixture
+def gone():
+    def check(pid):
+        try:
+            return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    return check
+
+
+def pytest_addoption(parser):
+    parser.addoption("--kills", type=int, default=3, help="how often to kill a journalled run")

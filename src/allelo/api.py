@@ -2,24 +2,25 @@
 
 import inspect
 import math
+import os
 import sys
 import time
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from functools import partial
 from typing import Any, Concatenate, ParamSpec
 
 from allelo import checks
-from allelo.evaluation import inline
-from allelo.evaluation.objective import Objective
-from allelo.evaluation.progress import progress_bar
+from allelo.evaluation.dispatch import Diverged
+from allelo.evaluation.plan import Plan
+from allelo.journal import Journal
 from allelo.methods.method import Method
-from allelo.problems import IOH, Problem
 from allelo.run.optimizer import set_width
 from allelo.run.result import Result
 from allelo.run.search import Search
-from allelo.space import Point, SpaceLike
+from allelo.space import Point, Space, SpaceLike
 
+MOST_WORKERS = 10_000
 P = ParamSpec("P")
 
 
@@ -39,7 +40,11 @@ def optimize(
     cache: bool | None = None,
     start: Point | Iterable[Point] | None = None,
     known: Iterable[tuple[Point, float]] | None = None,
+    workers: int | None = None,
+    executor: Any = None,
+    timeout: float | None = None,
     catch: type[Exception] | Iterable[type[Exception]] = (),
+    journal: str | os.PathLike[str] | Journal | None = None,
     callback: Callable[[Result], object] | None = None,
     progress: bool | None = None,
 ) -> Result:
@@ -55,7 +60,11 @@ def optimize(
         noisy: Whether values vary between calls. By default "auto" and "pyramid" find out by a few repeats.
         cache: Skip points already scored. By default on, except for the papers' methods.
         start, known: Points to try first; (point, value) pairs already measured.
+        workers: Evaluate in this many local processes. With an executor, the number of its slots to fill.
+        executor: Evaluate on a `concurrent.futures` executor or a Dask client.
+        timeout: Seconds after which a call fails. Without an executor, calls run in a process that is then killed.
         catch: Exception types that mark a point as failed. Any other propagates, with the run so far as its `.result`.
+        journal: A file that records the run. The same call resumes it.
         callback: Gets a `Result` after each update of the model. A true return stops the run.
         progress: Show a bar. By default, if standard error is a terminal.
     """
@@ -66,45 +75,47 @@ def optimize(
         checks.function("callback", callback)
     if budget is None and time_limit is None and target is None:
         raise ValueError("give a budget, a time_limit or a target, so that the run can end")
-    deadline = math.inf if time_limit is None else time.monotonic() + checks.positive("time_limit", time_limit)
-    search = Search(
-        space, direction, method=method, budget=budget, target=target, seed=seed, noisy=noisy, cache=cache,
+    for name, value in {"workers": workers, "timeout": timeout, "executor": executor}.items():
+        if vectorized and value is not None:
+            raise ValueError(f"{name} does not go with vectorized=True, where the objective spreads its own work")
+    if executor is not None and not hasattr(executor, "submit"):
+        raise TypeError(f"executor must be a concurrent.futures executor or a Dask client, not {executor!r}")
+    plan = Plan(
+        objective=objective,
+        catch=checks.exception_types("catch", catch),
+        vectorized=bool(vectorized),
+        batch_size=batch_size,
+        workers=None if workers is None else checks.whole("workers", workers, 1, MOST_WORKERS),
+        executor=executor,
+        timeout=None if timeout is None else checks.positive("timeout", timeout, 1e9),
+        deadline=math.inf if time_limit is None else time.monotonic() + checks.positive("time_limit", time_limit),
+        callback=callback,
+        progress=sys.stderr.isatty() if progress is None else progress,
+    )
+    start, known = (list(given) if isinstance(given, Iterator) else given for given in (start, known))
+    new_search = partial(
+        Search, Space.of(space), direction, method=method, budget=budget, target=target, noisy=noisy, cache=cache,
         start=start, known=known,
     )  # fmt: skip
+    search = new_search(seed=seed)  # so that every argument is checked before a file is made
     if batch_size is not None:
         set_width(search, "batch_size", batch_size)
-    if isinstance(objective, Problem | IOH):
-        objective = objective.seeded(search.seed)
-    function = Objective(objective, search.space, checks.exception_types("catch", catch))
-
-    def watch() -> None:
-        if callback and not search.halted and callback(Result(search)):
-            search.halted = "callback"
-
-    try:
-        with ExitStack() as stack:
-            search.lanes.watcher = watch if callback else None
-            if vectorized:
-                steps = inline.in_batches(search, function, batch_size)
-            else:
-                steps = inline.one_by_one(search, function, batch_size, deadline)
-            stack.enter_context(closing(steps))
-            show = stack.enter_context(progress_bar(search, sys.stderr.isatty() if progress is None else progress))
-            while not search.stop_reason:
-                next(steps)
-                show()
-                if search.calls and time.monotonic() > deadline:
-                    search.halted = search.halted or "time"
-    except BaseException as error:
-        search.halted = "interrupted"
-        with suppress(AttributeError):  # a frozen exception
-            error.result = Result(search)  # type: ignore[attr-defined]
-        if isinstance(error, KeyboardInterrupt):
-            error.add_note(f"The best so far, also in this exception's .result:\n{Result(search)}")
-        raise
-    finally:
-        search.lanes.watcher = None  # a cycle would keep the archive in memory until the next collection
-    return Result(search)
+    if journal is None:
+        return plan.run(search, None)
+    opened = (
+        nullcontext(journal)
+        if isinstance(journal, Journal)
+        else Journal(journal, search.space, {"direction": direction})
+    )
+    with opened as journal:
+        journal.set(seed=journal.settings.get("seed", search.seed) if seed is None else search.seed)
+        while True:
+            try:
+                return plan.run(
+                    new_search(seed=journal.settings["seed"], salt=journal.settings.get("base", 0)), journal
+                )
+            except Diverged:
+                journal.rebase()
 
 
 def _facing(direction: str, function: Callable[Concatenate[str, P], Result]) -> Callable[P, Result]:

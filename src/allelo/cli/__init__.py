@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from allelo.cli import reproduce
+from allelo.cli import reproduce, rounds, study
 
 app = typer.Typer(
     help="Find the best combination of choices for a black-box objective.",
@@ -12,13 +12,14 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.callback()(lambda: None)
-for command in (reproduce.reproduce,):
+for command in (study.init, study.run, rounds.ask, rounds.tell, study.status, study.export, reproduce.reproduce):
     app.command()(command)
 
 
 def main() -> None:
     try:
         app()
+    except BrokenPipeError:
+        sys.exit(1)
     except (ValueError, TypeError, OSError, ModuleNotFoundError) as error:  # bad input: these name their cause
         sys.exit(f"allelo: {error}")

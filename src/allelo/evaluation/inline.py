@@ -48,14 +48,19 @@ def one_by_one(search: Search, objective: Objective, batch_size: int | None, dea
         yield
 
 
-def in_batches(search: Search, objective: Objective, batch_size: int | None) -> Steps:
+def batch_limits(search: Search) -> tuple[int, int]:
+    """The points that a vectorized objective gets by default, and how many more if they are ready anyway."""
     most = max(BATCH_GENES // len(search.space), 1)
-    least = min(LANES, most)
+    return min(LANES, most), most - min(LANES, most)
+
+
+def in_batches(search: Search, objective: Objective, batch_size: int | None) -> Steps:
+    least, spare = batch_limits(search)
     while True:
-        handouts = search.ask(batch_size) if batch_size else search.ask(least, most - least, overdraw=False)
+        handouts = search.ask(batch_size) if batch_size else search.ask(least, spare, overdraw=False)
         if handouts:
             points = handouts[0].points if len(handouts) == 1 else np.concatenate([h.points for h in handouts])
-            values = objective.many(points)
+            values, _ = objective.many(points)
             for handout in handouts:
                 search.tell(handout, values[: len(handout.points)])
                 values = values[len(handout.points) :]

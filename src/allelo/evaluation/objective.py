@@ -23,7 +23,7 @@ from allelo.space import Point, Space
 class Objective:
     function: Callable[[Any], Any]
     space: Space
-    catch: tuple[type[BaseException], ...] = ()
+    catch: tuple[type[Exception], ...] = ()
 
     def one(self, x: Point) -> float:
         try:
@@ -32,7 +32,8 @@ class Objective:
             return math.nan
         return value if type(value) is float else checks.score(value)
 
-    def many(self, points: Codes) -> Floats:
+    def many(self, points: Codes) -> tuple[Floats, Exception | None]:
+        """The values, and the caught error that failed them all, if there was one."""
         if self.space.named:
             argument: Any = [self.space.decode(point) for point in points]
         else:
@@ -40,8 +41,8 @@ class Objective:
             widen_rows(points, argument)
         try:
             returned = self.function(argument)
-        except self.catch:
-            return np.full(len(points), math.nan)
+        except self.catch as error:
+            return np.full(len(points), math.nan), error
         values = np.asarray(returned)
         if values.shape not in ((len(points),), (len(points), 1)):
             got = f"{len(values)} in shape {values.shape}" if values.ndim else reprlib.repr(returned)
@@ -49,8 +50,8 @@ class Objective:
                 f"a vectorized objective must return one value for each of its {len(points)} points, not {got}"
             )
         if values.dtype.kind not in "biuf":
-            return np.array([checks.score(value) for value in values.ravel().tolist()])
-        return np.array(values, np.float64).ravel()
+            return np.array([checks.score(value) for value in values.ravel().tolist()]), None
+        return np.array(values, np.float64).ravel(), None
 
     def native(self) -> Any | None:
         """The function with the signature that the compiled loop calls, if it can run there."""

@@ -46,6 +46,7 @@ class Search:
         budget: int | None = None,
         target: float | None = None,
         seed: int | None = None,
+        salt: int = 0,  # varies the random stream, for a run that goes on from stored results
         noisy: bool | None = None,
         cache: bool | None = None,
         start: Point | Iterable[Point] | None = None,
@@ -70,7 +71,7 @@ class Search:
             sizes=self.space.sizes,
             ordered=self.space.ordered,
             position=self.space.position,
-            rng=np.random.default_rng(self.seed),
+            rng=np.random.default_rng([self.seed, salt]),
             archive=self.archive,
             budget=self.budget,
             constrained=self.space.has_rules,

@@ -12,7 +12,7 @@ import numpy as np
 
 from allelo import checks
 from allelo.arrays import Bools, Codes, Ints, code_type
-from allelo.space.choices import Choices
+from allelo.space.choices import Choices, label
 from allelo.space.constraints import Count, Quota
 
 Point = Any  # a dict in a named space, an int64 array of codes in a list of sizes
@@ -103,6 +103,12 @@ class Space:
         if missing := list(compress(self.names, self.active(codes[None])[0] & ~given)):
             raise ValueError(f"{where} has no value for {missing[0]!r}")
         return np.asarray(self.canonical(codes[None])[0])
+
+    def labels(self, codes: Codes) -> dict[str, str]:
+        """A point in texts that stay the same when choices are added or moved."""
+        return {
+            label(name): each.labels[code] for name, each, code in zip(self.names, self.choices, codes, strict=True)
+        }
 
     def holds(self, codes: Codes) -> bool:
         return bool(((codes >= 0) & (codes < self.sizes) & (codes % 1 == 0)).all())

@@ -60,7 +60,7 @@ def _judge(points: Codes, values: Codes, bounds: Ints, longest: int) -> tuple[bo
             wrong += not points[good, bounds[g] : bounds[g + 1]].all()
         if wrong <= 1:
             return True, True
-    lost, worst = 0, values.argmin()
+    lost, worst = 0, int(values.argmin())
     if (values == values[worst]).sum() > 1:
         worst = -1
     for g in range(groups):

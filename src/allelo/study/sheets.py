@@ -1,0 +1,110 @@
+"""Tables as CSV or xlsx files."""
+
+import csv
+import io
+import sys
+import zipfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from allelo import checks
+from allelo.study.cells import decimal_mark, folded, inert, text_of
+from allelo.study.text import decoded
+
+MOST_BYTES = 2**27
+
+
+class Sheet(NamedTuple):
+    rows: dict[int, dict[str, str]]  # by row number in the file, then by column
+    decimal: str | None
+
+
+def write(rows: Iterable[list[Any]], path: Path | None) -> None:
+    """To standard output if there is no path."""
+    if path is None:
+        csv.writer(sys.stdout, lineterminator="\n").writerows(map(inert, row) for row in rows)
+    elif path.suffix.lower() == ".xlsx":
+        import openpyxl
+
+        book = openpyxl.Workbook()
+        for row_number, row in enumerate(rows, start=1):
+            for column, value in enumerate(row, start=1):
+                cell = book.active.cell(
+                    row_number, column, value if isinstance(value, int | float | None) else text_of(value)
+                )
+                if isinstance(cell.value, str):
+                    cell.data_type, cell.number_format = "s", "@"
+        book.save(path)
+    else:
+        with path.open("w", encoding="utf-8-sig", newline="") as file:  # the mark that makes Excel read UTF-8
+            csv.writer(file).writerows(map(inert, row) for row in rows)
+
+
+def read(path: Path, needed: list[str], optional: list[str]) -> Sheet:
+    """The rows under the first header that has all of the needed columns. Other columns are ignored."""
+    checks.whole(f"the size of {path} in bytes", path.stat().st_size, 0, MOST_BYTES)
+    wanted, nearest = {folded(name) for name in needed}, set[str]()
+    found = []
+    for table, usual_mark in _tables(path):
+        for top, row in enumerate(table):
+            header = [folded(cell) for cell in row]
+            if wanted <= set(header):
+                rows = _rows(path, table, top, header, needed + optional)
+                mark = decimal_mark(row["value"] for row in rows.values())
+                found.append(
+                    Sheet(rows, mark or decimal_mark(c for row in rows.values() for c in row.values()) or usual_mark)
+                )
+                break
+            nearest = max(nearest, set(header), key=lambda cells: len(cells & wanted))
+    if len(found) > 1:
+        raise ValueError(f"{path} has {len(found)} worksheets with the study's columns; save the one to tell by itself")
+    if not found:
+        missing = [name for name in needed if folded(name) not in nearest]
+        raise ValueError(f"{path} has no header row with the column{'s' * (len(missing) > 1)} {', '.join(missing[:9])}")
+    return found[0]
+
+
+def _tables(path: Path) -> Iterator[tuple[list[list[str]], str | None]]:
+    """Each way to see the file as a table, with the decimal mark that goes with it if nothing else tells."""
+    data = path.read_bytes()
+    if zipfile.is_zipfile(io.BytesIO(data)):
+        import openpyxl
+
+        try:
+            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+        except (KeyError, OSError, zipfile.BadZipFile) as error:
+            raise ValueError(f"{path} is not an xlsx workbook; save it as xlsx or CSV") from error
+        for sheet in book.worksheets:
+            sheet.reset_dimensions()  # some programs record them wrongly
+            yield [[_cell_text(cell) for cell in row] for row in sheet.iter_rows(values_only=True)], None
+        return
+    text = decoded(data, path)
+    for separator, mark in {",": ".", ";": None, "\t": None, "|": None}.items():
+        try:
+            yield list(csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)), mark
+        except csv.Error as error:
+            raise ValueError(f"{path} is not CSV ({error}); save it as xlsx or CSV") from None
+
+
+def _cell_text(value: Any) -> str:
+    """An exponent keeps a true number from being read with the other decimal mark."""
+    text = "" if value is None else str(value)
+    return f"{text}e0" if isinstance(value, float) and "e" not in text else text
+
+
+def _rows(
+    path: Path, table: list[list[str]], top: int, header: list[str], names: list[str]
+) -> dict[int, dict[str, str]]:
+    for name in names:
+        if header.count(folded(name)) > 1:
+            raise ValueError(f"{path} has two columns named {name}")
+    places, rows = {name: header.index(folded(name)) for name in names if folded(name) in header}, {}
+    for number, row in enumerate(table[top + 1 :], start=top + 2):
+        cells = {name: row[place] if place < len(row) else "" for name, place in places.items()}
+        beyond = row[places["value"] + 1 :][:1] if not any(header[places["value"] + 1 :]) else row[len(header) :]
+        if any(cell.strip().isdigit() for cell in beyond):
+            raise ValueError(f"{path}, row {number}: a number stands under no header; is a decimal comma unquoted?")
+        if "".join(cells.values()).strip() and folded(cells["value"]) != "value":
+            rows[number] = cells
+    return rows
