@@ -10,7 +10,8 @@ hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis.settings.load_profile("seeded")
 
 
-@pytest.fixture(params=list(BY_NAME))
+# Screening is meant for a few hundred evaluations, and "auto" opens with it on the small spaces here.
+@pytest.fixture(params=[name for name in BY_NAME if name != "screening"])
 def method(request):
     return request.param
 
@@ -55,3 +56,4 @@ def gone():
 
 def pytest_addoption(parser):
     parser.addoption("--kills", type=int, default=3, help="how often to kill a journalled run")
+    parser.addoption("--runs", type=int, default=5, help="runs of each method in the test for false interactions")

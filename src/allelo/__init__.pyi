@@ -1,8 +1,16 @@
 from . import lab as lab
+from . import optuna as optuna
+from . import plots as plots
 from . import problems as problems
+from . import sklearn as sklearn
 from . import theory as theory
 from .api import maximize as maximize
 from .api import minimize as minimize
+from .explain import Explanation as Explanation
+from .methods.factors import Factors as Factors
+from .methods.regression import Regression as Regression
+from .methods.screening import Screening as Screening
+from .methods.sieve import Sieve as Sieve
 from .methods.cga import CompactGA as CompactGA
 from .methods.ecga import ECGA as ECGA
 from .methods.eda import EDA as EDA

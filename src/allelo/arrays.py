@@ -28,5 +28,12 @@ def starts(lengths: Ints) -> Ints:
     return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
 
 
+def distinct_rows(points: Codes) -> tuple[Ints, Ints]:
+    """Where each different row first stands, in order, and for every row which of those it equals."""
+    numbers: dict[bytes, int] = {}
+    group = np.array([numbers.setdefault(point.tobytes(), len(numbers)) for point in points], np.int64)
+    return np.unique(group, return_index=True)[1], group
+
+
 def record(layout: np.dtype[np.void]) -> Record:
     return np.zeros(1, layout)

@@ -12,7 +12,16 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (study.init, study.run, rounds.ask, rounds.tell, study.status, study.export, reproduce.reproduce):
+for command in (
+    study.init,
+    study.run,
+    rounds.ask,
+    rounds.tell,
+    study.status,
+    study.export,
+    study.report,
+    reproduce.reproduce,
+):
     app.command()(command)
 
 

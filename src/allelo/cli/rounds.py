@@ -50,7 +50,7 @@ def tell(
     correct: Annotated[bool, Option("--correct", help="Replace values that were told before.")] = False,
     decimal: Annotated[str | None, Option(help="The decimal mark, . or , if the sheet leaves it open.")] = None,
 ) -> None:
-    """Take back a sheet. An empty value stays pending, "failed" is a failure, and a row with no trial is your own."""
+    """Take back a sheet. Empty values stay pending, "failed" is a failure, and a row with no trial is your own."""
     from allelo.study.file import load
     from allelo.study.rounds import Round
 
@@ -74,6 +74,8 @@ def _new_points(study: "Study", journal: "Journal", count: int, replicates: int)
     if room <= 0:
         raise ValueError(f"the budget of {budget} is spent or pending; raise it in {study.path}")
     seed, method = study.options.get("seed", journal.settings.get("seed")), study.options.get("method", "auto")
+    if method == "auto":  # each round is a new process, and this engine needs nothing but the results
+        method = "screening"
     search = Search(
         study.space,
         study.direction,

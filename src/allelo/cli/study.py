@@ -93,6 +93,20 @@ def export(file: StudyFile = DEFAULT, out: Out = None) -> None:
         sheets.write(evaluations(journal), out)
 
 
+def report(
+    file: StudyFile = DEFAULT, out: Annotated[Path | None, Option(help="By default, beside the study file.")] = None
+) -> None:
+    """Write an HTML page on the best points, what mattered and what failed. It works during a run."""
+    from allelo.study.file import load
+    from allelo.study.report import page
+
+    out = out or file.with_suffix(".html")
+    if out.exists() and b"allelo report</title>" not in out.read_bytes()[:2000]:
+        check_new(out)  # only an earlier report is replaced
+    out.write_text(page(load(file)), "utf-8")
+    print(f"Wrote {out}")
+
+
 def check_new(path: Path | None) -> None:
     if path and path.exists():
         raise FileExistsError(f"{path} exists; choose another name, or delete it first")

@@ -3,19 +3,28 @@
 from collections.abc import Callable
 
 from allelo import checks
+from allelo.methods.auto import Auto
 from allelo.methods.cga import CompactGA
 from allelo.methods.ecga import ECGA
+from allelo.methods.factors import Factors
 from allelo.methods.method import Method
 from allelo.methods.pbil import PBIL, UMDA
 from allelo.methods.pyramid import Pyramid
+from allelo.methods.regression import Regression
+from allelo.methods.screening import Screening
+from allelo.methods.sieve import Sieve
 
 BY_NAME: dict[str, Callable[[], Method]] = {
-    "auto": UMDA,
+    "auto": Auto,
     "umda": UMDA,
     "pbil": PBIL,
     "cga": CompactGA,
     "ecga": ECGA,
     "pyramid": Pyramid,
+    "screening": Screening,
+    "sieve": Sieve,
+    "factors": Factors,
+    "regression": Regression,
 }
 
 

@@ -41,6 +41,7 @@ class CompactGA(Method):
 
     def _run(self, context: Context, size: float, iterations: int) -> Job:
         context.model = Frequencies(context.sizes, margins=self.margins)
+        context.restarted(1 / size**2)
         yield duels(context.model, size, iterations, context.iterations, context.stream)
 
     def _restarts(self, context: Context) -> Job:

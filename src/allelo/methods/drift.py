@@ -6,12 +6,19 @@ a `tick`: 2/K² for the r-cGA and ρ²/μ for the r-PBIL. This carries Doerr and
 
 import math
 
+import numpy as np
+
 from allelo.arrays import Ints
 
 
 def alphabet(sizes: Ints) -> int:
     """The r to plan for. A few huge variables must not put off all learning."""
     return int(min(max(sizes.max(), 2), 32))
+
+
+def tick(selected: Ints, rate: float) -> float:
+    """That of any selection: a point chosen twice adds the variance of four."""
+    return float(rate**2 * (np.unique(selected, return_counts=True)[1] ** 2).sum() / len(selected) ** 2)
 
 
 def updates_until_drift(sizes: Ints, tick: float, tolerance: float) -> int:

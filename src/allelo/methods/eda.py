@@ -8,7 +8,9 @@ import numpy as np
 
 from allelo import checks
 from allelo.arrays import Codes, Ints, code_type
+from allelo.methods import drift
 from allelo.methods.method import Context, Method
+from allelo.models.frequencies import Frequencies
 from allelo.models.model import Inspectable, Model
 from allelo.models.replacement import Replacement, full
 from allelo.models.selection import Selection, Tournament, Truncation
@@ -51,11 +53,16 @@ class EDA(Method):
         rng, count = context.rng, self.offspring or self.population
         draw = sampler(model, context.sizes)
         parents = yield from evaluate(context.random_points(self.population))
+        selected = self.selection(rng, parents.values)
+        context.restarted(
+            drift.tick(selected, model.rate if isinstance(model, Frequencies) else 1) / count, calls_ago=self.population
+        )
         while True:
-            model.fit(parents.points.take(self.selection(rng, parents.values), axis=0))
+            model.fit(parents.points.take(selected, axis=0))
             context.updated(model, parents)
             offspring = yield from evaluate(draw(rng, count))
             parents = self.replacement(rng, parents, offspring)
+            selected = self.selection(rng, parents.values)
 
 
 def sampler(model: Model, sizes: Ints) -> Callable[[np.random.Generator, int], Codes]:

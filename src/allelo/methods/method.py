@@ -11,6 +11,7 @@ import numpy as np
 from allelo.arrays import Bools, Codes, Ints, Population
 from allelo.kernels.random import Stream, new_stream
 from allelo.models.frequencies import Frequencies
+from allelo.models.terms import Terms
 from allelo.work.archive import Archive
 from allelo.work.work import Job
 
@@ -25,7 +26,8 @@ class Context:
     rng: np.random.Generator
     archive: Archive
     budget: int | None
-    constrained: bool
+    admissible: Callable[[Codes], Codes]  # repairs points where it can, and drops those that a rule forbids
+    repairs: bool  # whether the run may change a proposed point
     noisy: bool  # turns true when the run finds noise
     width: int = 1  # a generation of fewer points than this would leave the evaluator idle
     hints: list[tuple[Codes, float]] = field(default_factory=list)  # results that no job asked for
@@ -33,7 +35,9 @@ class Context:
     # What the method reports back.
     model: Any = None
     population: Population | None = None
+    terms: Terms | None = None  # the exact model, as far as one was learned
     favourite: Codes | None = None  # under noise, the point that it believes in
+    drift: list[tuple[int, float]] = field(default_factory=list)  # at each restart: the calls so far, and drift a call
     iterations: Ints = field(default_factory=lambda: np.zeros(1, np.int64))
 
     def updated(self, model: Any, population: Population | None = None) -> None:
@@ -43,6 +47,18 @@ class Context:
     @property
     def best(self) -> float:
         return float(self.archive.tally[0]["best"])
+
+    @property
+    def stored(self) -> int:
+        """Results so far, counting those that were known."""
+        return int(self.archive.tally[0]["stored"])
+
+    def recent(self, most: int) -> Population:
+        rows = self.archive.rows(self.stored - most)
+        return Population(self.archive.points[rows], np.fmax(self.archive.values[rows], -np.inf))
+
+    def restarted(self, tick: float, calls_ago: int = 0) -> None:
+        self.drift.append((int(self.archive.tally[0]["calls"]) - calls_ago, tick))
 
     def take_best_hint(self) -> tuple[Codes, float] | None:
         self.hints[:] = sorted((hint for hint in self.hints if hint[1] > -np.inf), key=lambda hint: hint[1])[-10:]

@@ -1,20 +1,23 @@
 """What a run found."""
 
 import copy
+import html
 import math
-import reprlib
 import statistics
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from allelo import checks
-from allelo.arrays import Codes, Floats, Ints
+from allelo.arrays import Codes, Floats, Ints, Population, distinct_rows
 from allelo.models.model import Inspectable
 from allelo.run.search import Search
 from allelo.space import Point
+
+if TYPE_CHECKING:
+    from allelo.explain import Explanation
 
 MESSAGES = {
     None: "The run is not over.",
@@ -55,14 +58,14 @@ class Result:
         self.population = context.population
         if isinstance(self.model, Inspectable):
             self.model.names = self.space.names
-        self._proved = search.unseen.proves
+        self._listed, self._terms, self.drift = search.unseen.proves, context.terms, list(context.drift)
 
     @property
     def message(self) -> str:
         text = MESSAGES[self.stop_reason]
         if self.stop_reason == "exhausted" and not self._stored:
-            return "No point that satisfies the constraints " + ("exists." if self._proved else "could be found.")
-        if self.stop_reason == "exhausted" and not self._proved:
+            return "No point that satisfies the constraints " + ("exists." if self._listed else "could be found.")
+        if self.stop_reason == "exhausted" and not self._listed:
             text = "No new point that satisfies the constraints could be found."
         if self._stored and not self.success:
             text += " No evaluation succeeded."
@@ -98,28 +101,49 @@ class Result:
 
     def top(self, k: int = 10) -> list[tuple[Point, float]]:
         """The k best different points and their values, best first. A repeated point has the mean of its values."""
-        checks.whole("k", k, least=0)
+        points, means = self._distinct()
+        order = [
+            row
+            for row in np.argsort(-means, kind="stable")[: checks.whole("k", k, 0) + 1]
+            if (points[row] != self.codes).any()
+        ]
+        best = [(self.space.decode(self.codes), self.fun)] * self.success
+        return [*best, *((self.space.decode(points[row]), float(self.sign * means[row])) for row in order)][:k]
+
+    def explain(self) -> "Explanation":
+        """Which choices mattered, which only work together, and which are free to change. It evaluates nothing."""
+        from allelo.explain import explain  # SciPy is slow to import
+
+        points, means = self._distinct()
+        return explain(
+            self.space, points, self.sign * means, self.codes, self.sign, None if self.noisy else self._terms
+        )
+
+    def _distinct(self) -> Population:
+        """Each point that succeeded, in the order first seen, with the mean of its values."""
         archive, (points, values, _) = self._archive, self.evaluations()
         evicted = archive.leader_serials < min(self._stored, archive.tally[0]["stored"] - len(archive.values))
         points = np.concatenate([archive.leaders[evicted], points])
         values = np.concatenate([archive.leader_values[evicted], self.sign * values])
         points, values = points[values > -math.inf], values[values > -math.inf]
-        keys = points.view(np.dtype((np.void, points.shape[1] * points.itemsize))).ravel()
-        _, first, group = np.unique(keys, return_index=True, return_inverse=True)
+        first, group = distinct_rows(points)
         with np.errstate(invalid="ignore"):  # measured from the first value, so that equal values keep every digit
-            means = values[first] + np.bincount(group, np.nan_to_num(values - values[first][group])) / np.bincount(
-                group
-            )
-        order = [g for g in np.lexsort((first, -means))[: k + 1] if (points[first[g]] != self.codes).any()]
-        best = [(self.space.decode(self.codes), self.fun)] * self.success
-        return [*best, *((self.space.decode(points[first[g]]), float(self.sign * means[g])) for g in order)][:k]
+            offsets = np.bincount(group, np.nan_to_num(values - values[first][group])) / np.bincount(group)
+        return Population(points[first], values[first] + offsets)
+
+    def _facts(self) -> dict[str, object]:
+        noise = f" (mean of {self.repeats} repeats, spread {self.spread:.3g})" * (self.repeats > 1)
+        x = repr(self.x.tolist() if isinstance(self.x, np.ndarray) else self.x)
+        x = x if len(x) <= 400 else f"{x[:400].rpartition(', ')[0]}, ...{x[-1]}"
+        facts = {"message": self.message, "success": self.success, "fun": f"{self.fun:.10g}{noise}", "x": x}
+        return facts | {"nfev": self.nfev, "nit": self.nit, "seed": self.seed}
 
     def __repr__(self) -> str:
-        short = reprlib.Repr()
-        short.maxdict = short.maxlist = 20
-        x = dict(list(self.x.items())[:20]) if isinstance(self.x, dict) else None
-        shown = repr(x)[:-1] + (", ...}" if len(self.x) > 20 else "}") if x else short.repr(np.array(self.x).tolist())
-        noise = f" (mean of {self.repeats} repeats, spread {self.spread:.3g})" * (self.repeats > 1)
-        fields = {"message": self.message, "success": self.success, "fun": f"{self.fun:.10g}{noise}", "x": shown}
-        fields |= {"nfev": self.nfev, "nit": self.nit, "seed": self.seed}
-        return "\n".join(f"{name:>8}: {value}" for name, value in fields.items())
+        return "\n".join(f"{name:>8}: {value}" for name, value in self._facts().items())
+
+    def _repr_html_(self) -> str:
+        cell = '<td style="text-align: left">'
+        rows = (
+            f"<tr><th>{name}</th>{cell}{html.escape(str(value))}</td></tr>" for name, value in self._facts().items()
+        )
+        return f"<table>{''.join(rows)}</table>"

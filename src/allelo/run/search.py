@@ -4,6 +4,7 @@ import math
 import secrets
 from collections import deque
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -67,14 +68,16 @@ class Search:
         self.archive = new_archive(self.space.sizes, self.budget and self.budget + len(results), self._cache)
         self.tally = self.archive.tally[0]
         self.calls, self.best = 0, -math.inf  # copies from the tally, which is slow to read from Python
+        rng = np.random.default_rng([self.seed, salt])
         self.context = Context(
             sizes=self.space.sizes,
             ordered=self.space.ordered,
             position=self.space.position,
-            rng=np.random.default_rng([self.seed, salt]),
+            rng=rng,
             archive=self.archive,
             budget=self.budget,
-            constrained=self.space.has_rules,
+            admissible=partial(self.space.admissible, rng),
+            repairs=bool(self.space.quotas),
             noisy=bool(noisy),
         )
         self.lanes = Lanes(self.method, self.context)

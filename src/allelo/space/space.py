@@ -136,6 +136,13 @@ class Space:
             if not changed:
                 return
 
+    def admissible(self, rng: np.random.Generator, points: Codes) -> Codes:
+        if not self.has_rules:
+            return points
+        self.repair(rng, points)
+        points = self.canonical(points)
+        return points[self.allows(points)]
+
     def allows(self, points: Codes) -> Bools:
         allowed = np.ones(len(points), bool)
         for quota in self.quotas:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from allelo.arrays import Codes, Floats, Ints, Record, code_type, record
-from allelo.kernels.jit import lean
+from allelo.kernels.jit import kernel, lean
 from allelo.kernels.native import copy
 from allelo.kernels.random import scramble
 
@@ -39,7 +39,7 @@ class Archive(NamedTuple):
     def rows(self, since: int = 0, until: int | None = None) -> Ints:
         """Where the points with serial numbers in a range are, as far as they are still held. Oldest first."""
         stored, capacity = int(self.tally[0]["stored"]), len(self.values)
-        return np.arange(max(since, stored - capacity), stored if until is None else until) % capacity
+        return np.arange(max(since, stored - capacity, 0), stored if until is None else until) % capacity
 
     def champion(self) -> Codes:
         return np.array(self.leaders[self.tally[0]["champion"]])
@@ -75,6 +75,14 @@ def find(archive: Archive, point: Codes) -> int:
             return int(row)
         link = archive.older[row]
     return -1
+
+
+@kernel
+def find_rows(archive: Archive, points: Codes) -> Ints:
+    rows = np.full(len(points), -1)
+    for k in range(len(points) if len(archive.newest) else 0):
+        rows[k] = find(archive, points[k])
+    return rows
 
 
 @lean

@@ -41,3 +41,10 @@ def evaluate(points: Codes) -> Generator[Work, None, Population]:
     batch = Batch(points, np.empty(len(points)), np.zeros(2, np.int64))
     yield batch
     return Population(batch.points, batch.values)
+
+
+def values_of(points: list[Codes]) -> Generator[Work, None, list[float]]:
+    """`yield from` this to get the values of some points in their order. One that a rule changed counts as failed."""
+    told, values = yield from evaluate(np.array(points))
+    found = dict(zip(map(bytes, told), values.tolist(), strict=True))
+    return [found.get(point.tobytes(), -np.inf) for point in points]

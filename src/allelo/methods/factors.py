@@ -1,0 +1,138 @@
+"""Learns an exact model of the objective from its values, and searches that model for free.
+
+For bits, the idea is that of Dushatskiy, Alderliesten and Bosman (2021).
+"""
+
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from allelo.methods.method import Context, Method
+from allelo.methods.moves import try_nearby
+from allelo.methods.probing import Prober
+from allelo.methods.sieve import Sifting
+from allelo.models.annealing import anneal
+from allelo.models.elimination import maximum
+from allelo.models.terms import WIDEST
+from allelo.work.work import Job, Work
+
+GROWTH = 1.2  # of a probe after a right prediction; it shrinks alike after a wrong one
+MOST_TERMS = 200_000
+STEPS = {False: 10, True: 300}  # of annealing for each evaluation, by whether the model is nearly complete
+
+
+@dataclass(frozen=True)
+class Factors(Method):
+    """Predict a point. On an error, find a smallest set of changes that shows it, and measure that term."""
+
+    generational = False
+
+    def jobs(self, context: Context) -> Iterator[Job]:
+        while True:
+            sifting = Sifting(context)
+            yield from sifting.jobs()
+            yield from Factoring(context, sifting.live).jobs()
+            yield try_nearby(context)
+
+
+class Factoring:
+    def __init__(self, context: Context, live: Sequence[int]) -> None:
+        self.context, self.prober = context, Prober(context, live)
+        self.pool = np.array(live, np.int64)  # the variables to probe: all of them, once the live ones are understood
+        self.size = 2.0
+        self.neighbours: dict[int, set[int]] = defaultdict(set)
+        self.guesses: list[tuple[int, ...]] = []  # sets of variables of which every pair interacts
+        self.guessed: set[tuple[int, ...]] = set()
+        self.guess_record, self.audit_record = [1, 1], [0, 0]  # noes, yeses
+        self.too_wide = self.found_at = self.searched_at = 0
+        self.best, self.searched_terms = self.prober.terms.anchor, 0
+        self.solved = False  # whether `best` is the model's exact maximum
+
+    @property
+    def hopeless(self) -> bool:
+        """Terms are too wide or too many, or they change with nearly any other variable."""
+        return self.too_wide >= 2 or self.prober.terms.count > MOST_TERMS or _surely_above(0.65, *self.audit_record)
+
+    @property
+    def nearly_complete(self) -> bool:
+        return self.size > len(self.pool) / 4
+
+    @property
+    def learning(self) -> bool:
+        spent = self.prober.spent
+        return spent - self.found_at < max(self.found_at / 3, 3 * len(self.context.sizes))
+
+    def jobs(self) -> Iterator[Job]:
+        while math.isfinite(self.prober.terms.base) and not self.hopeless:
+            waited, grown = self.prober.spent - self.searched_at, self.prober.terms.count > self.searched_terms
+            due = waited >= max(self.searched_at * (0.06 if self.nearly_complete else 0.2), 6)
+            if due and self.prober.terms.count and (grown or not self.solved):
+                yield self._search(waited)
+            elif self.guesses and self.guess_record[1] > self.guess_record[0] / 8:
+                yield self._guess(self.guesses.pop())
+            else:
+                yield self._probe()
+
+    def _probe(self) -> Job:
+        n = len(self.context.sizes)
+        if self.size > 1.5 * len(self.pool):
+            self.pool = np.flatnonzero(self.context.sizes > 1)
+            self.size = max(self.size, len(self.pool) / 4)
+        count = min(round(self.size), len(self.pool))
+        count -= int(self.context.rng.integers(count // 2 + 1)) if count == len(self.pool) else 0
+        erred = yield from self._check(self.prober.random_changes(self.context.rng.permutation(self.pool)[:count]))
+        self.size = max(self.size / GROWTH, 2) if erred else min(self.size * GROWTH, 2 * n)
+
+    def _guess(self, variables: tuple[int, ...]) -> Job:
+        changes = self.prober.random_changes(np.array(variables))
+        erred = yield from self.prober.errs(changes)
+        self.guess_record[erred] += 1
+        if erred:
+            yield from self._learn(changes)
+
+    def _search(self, waited: int) -> Job:
+        context, terms = self.context, self.prober.terms
+        self.searched_at, self.searched_terms = self.prober.spent, terms.count
+        self.best = max(self.best, context.archive.champion(), key=terms.predict)
+        exact = maximum(terms, self.best) if self.nearly_complete else None
+        self.best, self.solved = (self.best, False) if exact is None else (exact, True)
+        steps = 0 if self.solved else min(STEPS[self.nearly_complete] * waited, 2_000_000) + 10 * len(self.pool)
+        rounds = math.ceil(math.sqrt(steps / len(self.pool) / 50))
+        for _ in range(rounds):
+            self.best = anneal(terms, self.best, steps // rounds, context.rng.uniform(0.3, 0.9), context.stream)
+        context.updated(terms)
+        yield from self._check(terms.changes(self.best))
+
+    def _check(self, changes: list[int]) -> Generator[Work, None, bool]:
+        yield from self.prober.measure_singly(changes)
+        erred = yield from self.prober.errs(changes)
+        if erred:
+            core = yield from self.prober.shrink(changes, self.neighbours)
+            yield from self._learn(core)
+            if len(core) == 2 and self.size < 4 and not _surely_above(0.35, *self.audit_record[::-1]):
+                self.audit_record[(yield from self.prober.varies(core))] += 1
+        return erred
+
+    def _learn(self, changes: list[int]) -> Job:
+        if len(changes) > WIDEST:
+            self.too_wide += 1
+            return
+        scopes = yield from self.prober.tabulate(changes)
+        for scope in scopes:
+            self.found_at = self.prober.spent
+            for a, b in itertools.permutations(scope, 2):
+                self.neighbours[a].add(b)
+        for scope in scopes:
+            for other in sorted(set.intersection(*(self.neighbours[i] for i in scope))) if len(scope) > 1 else ():
+                if (guess := tuple(sorted((*scope, other)))) not in self.guessed and len(self.guessed) < MOST_TERMS:
+                    self.guessed.add(guess)
+                    self.guesses.append(guess)
+
+
+def _surely_above(share: float, noes: int, yeses: int) -> bool:
+    count = noes + yeses
+    return yeses - share * count > 1.8 * math.sqrt(count * share * (1 - share))

@@ -1,0 +1,120 @@
+"""The experiments that build an exact model: predicting, shrinking an error to its cause, and measuring terms."""
+
+import itertools
+import math
+from collections.abc import Generator, Iterable, Sequence
+
+import numpy as np
+
+from allelo.arrays import Codes, Ints
+from allelo.methods.method import Context
+from allelo.models.terms import WIDEST, Changes, Terms
+from allelo.work.batch import values_of
+from allelo.work.work import Job, Work
+
+MOST_CELLS = 256  # a table up to this size is measured whole, which is cheaper than finding its terms one by one
+NEGLIGIBLE = 0.01  # of a typical effect: when most interactions are this small, they are taken for rounding
+
+
+class Prober:
+    def __init__(self, context: Context, live: Sequence[int]) -> None:
+        self.context, self.live, self.spent = context, set(live), 0
+        self.terms = context.terms = Terms(context.sizes, context.archive.champion(), context.best)
+        self.variable: list[int] = self.terms.table.variable.tolist()
+        self.measured: set[Changes] = {()}  # a set's weight is exact once all of its subsets are here
+        self.failed: set[int] = set()  # changes that fail by themselves
+        self.effects: list[float] = []
+        self.slight = 0.0  # by how many the negligible interactions have lately outnumbered the others
+        self.tolerance = 1e-11 * abs(context.best)
+
+    def random_changes(self, variables: Ints) -> list[int]:
+        sizes, terms = self.context.sizes[variables], self.terms
+        values = (terms.anchor[variables] + 1 + (self.context.rng.random(len(sizes)) * (sizes - 1)).astype(int)) % sizes
+        return [cell for cell in (terms.table.offsets[variables] + values).tolist() if cell not in self.failed]
+
+    def errs(self, changes: list[int]) -> Generator[Work, None, bool]:
+        """Whether the model is wrong about the anchor with these changes. A failed point tells nothing."""
+        point = self.terms.point(changes)
+        (value,) = yield from self._values([point])
+        return self._matters(value - self.terms.predict(point), value, len(changes))
+
+    def shrink(self, changes: list[int], neighbours: dict[int, set[int]]) -> Generator[Work, None, list[int]]:
+        """A few of the changes that err together. Each is the last of a shortest erring prefix."""
+        core: list[int] = []
+        rest, near = [changes[k] for k in self.context.rng.permutation(len(changes))], 0
+        while rest and len(core) <= WIDEST:
+            right, wrong = 0, len(rest)
+            while wrong - right > 1:
+                middle = near if right < near < wrong else (right + wrong) // 2
+                right, wrong = (right, middle) if (yield from self.errs(core + rest[:middle])) else (middle, wrong)
+            core.append(rest[wrong - 1])
+            rest = rest[: wrong - 1]
+            if rest and tuple(sorted(core)) not in self.measured and (yield from self.errs(core)):
+                break
+            if len(core) > 1:  # the rest of a wide term is likely to be linked to its start already
+                linked = set.union(*(neighbours.get(self.variable[cell], set()) for cell in core))
+                rest.sort(key=lambda cell: self.variable[cell] not in linked)
+                near = sum(self.variable[cell] in linked for cell in rest)
+        return core
+
+    def measure_singly(self, changes: list[int]) -> Job:
+        yield from self._measure((cell,) for cell in changes if self.variable[cell] in self.live)
+
+    def tabulate(self, changes: list[int]) -> Generator[Work, None, list[tuple[int, ...]]]:
+        """Measure the terms within some changes, or within their variables. Gives the variables of the new terms."""
+        offsets, variables = self.terms.table.offsets, sorted(self.variable[cell] for cell in changes)
+        options: list[Sequence[int]] = [[cell] for cell in sorted(changes)]
+        if len(variables) > 1 and math.prod(self.context.sizes[variables].tolist()) <= MOST_CELLS:
+            options = [
+                [cell for cell in range(offsets[i], offsets[i + 1]) if cell != offsets[i] + self.terms.anchor[i]]
+                for i in variables
+            ]
+        subsets = (subset for size in range(len(options)) for subset in itertools.combinations(options, size + 1))
+        found = yield from self._measure(each for subset in subsets for each in itertools.product(*subset))
+        return list(dict.fromkeys(tuple(self.variable[cell] for cell in each) for each in found))
+
+    def varies(self, pair: list[int]) -> Generator[Work, None, bool]:
+        """Whether a pair's interaction is another once an eighth of the other variables have changed."""
+        others = sorted(self.live - {self.variable[cell] for cell in pair})
+        around = self.random_changes(self.context.rng.permutation(np.array(others, np.int64))[: len(others) // 8 + 1])
+        corners = [self.terms.point(base + extra) for base in ([], around) for extra in ([], pair[:1], pair[1:], pair)]
+        values = yield from self._values(corners)
+        difference = sum(sign * value for sign, value in zip([1, -1, -1, 1, -1, 1, 1, -1], values, strict=True))
+        return self._matters(difference, max(map(abs, values)), len(corners))
+
+    def _measure(self, sets: Iterable[Changes]) -> Generator[Work, None, list[Changes]]:
+        """The sets must come after their subsets."""
+        found: list[Changes] = []
+        if not (wanted := [changes for changes in sets if changes not in self.measured]):
+            return found
+        points = [self.terms.point(changes) for changes in wanted]
+        for changes, point, value in zip(wanted, points, (yield from self._values(points)), strict=True):
+            if not math.isfinite(value):
+                self.failed.update(changes if len(changes) == 1 else ())
+            elif changes not in self.measured and self.measured.issuperset(
+                itertools.combinations(changes, len(changes) - 1)
+            ):
+                self.measured.add(changes)
+                weight = value - self.terms.predict(point)
+                if self._matters(weight, value, len(changes)) and self._keeps(changes, abs(weight)):
+                    self.terms.add(changes, weight)
+                    found.append(changes)
+        return found
+
+    def _keeps(self, changes: Changes, size: float) -> bool:
+        if len(changes) == 1:
+            self.effects = sorted([*self.effects, size]) if len(self.effects) < 200 else self.effects
+        elif len(self.effects) > 3:
+            slight = size < NEGLIGIBLE * self.effects[len(self.effects) // 4]
+            self.slight = max(self.slight + (1 if slight else -0.5), -5)
+            if slight and self.slight > 2:
+                self.tolerance = max(self.tolerance, size)
+                return False
+        return True
+
+    def _matters(self, error: float, value: float, changes: int) -> bool:
+        return bool(max(self.tolerance, 1e-11 * abs(value)) * math.sqrt(1 + changes) < abs(error) < math.inf)
+
+    def _values(self, points: list[Codes]) -> Generator[Work, None, list[float]]:
+        self.spent += len(points)
+        return (yield from values_of(points))

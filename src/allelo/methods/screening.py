@@ -1,0 +1,124 @@
+"""For the first few hundred evaluations: a Gaussian process picks among many cheap candidates."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from allelo.arrays import Codes, Floats, Population, distinct_rows
+from allelo.methods.method import Context, Method
+from allelo.methods.moves import mutated
+from allelo.models.frequencies import Frequencies
+from allelo.models.gaussian_process import GaussianProcess, expected_improvement
+from allelo.work.archive import find_rows
+from allelo.work.batch import evaluate
+from allelo.work.work import Job
+
+FIRST = 4  # random points before there is a model
+BOLDNESS = 1.5  # a fitted process is too sure of itself; this widens its variance
+MOST_POINTS = 250  # that the process is conditioned on
+CANDIDATES = 40  # of each of four kinds
+
+
+@dataclass(frozen=True)
+class Screening(Method):
+    """Evaluate the candidate with the highest expected improvement: a neighbour of a good point, or a sample."""
+
+    generational = False
+
+    def jobs(self, context: Context) -> Iterator[Job]:
+        screen = Screen(context)
+        while True:
+            yield screen.job()
+
+
+class Screen:
+    def __init__(self, context: Context) -> None:
+        self.context, self.process = context, GaussianProcess(context.sizes, context.ordered)
+        self.frequencies = Frequencies(context.sizes, rate=0.8)
+        self.pending: list[Codes] = []
+        self.learned_at = self.planned_at = 0
+        self.picks: Iterator[Codes] = iter(())
+
+    def job(self) -> Job:
+        stored = self.context.stored
+        if stored > self.planned_at + self.context.width // 16 or (point := next(self.picks, None)) is None:
+            self.picks, self.planned_at = self._plan(), stored
+            point = next(self.picks, self.context.random_points(1)[0])
+        self.pending = [*self.pending[-4 * self.context.width :], point]
+        yield from evaluate(point[None].copy())
+        self.pending = [other for other in self.pending if other is not point]
+
+    def _plan(self) -> Iterator[Codes]:
+        """Candidates in order. Each that is out lowers the doubt about those like it, which spreads a batch."""
+        context, process, (points, values) = self.context, self.process, self._data()
+        if len(values) < FIRST or values.min() == values.max():
+            return
+        values = _warped(values)
+        if context.stored >= 1.15 * self.learned_at:
+            process.learn(points, values, rounds=5 if context.stored < 2 * self.learned_at else 15)
+            self.learned_at = context.stored
+        inverse, alpha, mean, variance = process.condition(points, values)
+        fitted = values - process.nugget * alpha
+        context.favourite = points[fitted.argmax()]
+        ranked = points[np.argsort(-(fitted if context.noisy else values), kind="stable")]
+        out = len(self.pending)
+        candidates = np.concatenate(
+            [np.reshape(self.pending, (out, points.shape[1])).astype(points.dtype), self._candidates(ranked)]
+        )
+        context.updated(self.frequencies)
+        cross = process.covariance(candidates, points)
+        means, solved = mean + cross @ alpha, cross @ inverse
+        doubts, updates = 1 - np.einsum("ij,ij->i", solved, cross), np.empty((0, len(candidates)))
+        for turn in range(min(len(candidates), out + 2 * CANDIDATES)):
+            k = turn
+            if turn >= out:
+                means[:out] = -1e9
+                k = int(expected_improvement(means, BOLDNESS * variance * doubts, fitted.max()).argmax())
+                yield candidates[k]
+            shared = (
+                process.covariance(candidates[k : k + 1], candidates)[0] - solved @ cross[k] - updates[:, k] @ updates
+            )
+            updates = np.vstack([updates, shared / math.sqrt(max(doubts[k], 0) + process.nugget)])
+            doubts, means[k] = doubts - updates[-1] ** 2, -1e9
+
+    def _data(self) -> Population:
+        points, values = self.context.recent(8 * MOST_POINTS)
+        if len(values) > MOST_POINTS:  # the best, and an even sample of the others
+            order, half = np.argsort(-values, kind="stable"), MOST_POINTS // 2
+            rows = order[np.append(np.arange(half), np.linspace(half, len(order) - 1, half).astype(int))]
+            points, values = points[rows], values[rows]
+        return Population(points, values)
+
+    def _candidates(self, ranked: Codes) -> Codes:
+        context, count = self.context, CANDIDATES + 2 * min(self.context.width, 200)
+        self.frequencies.move(context.uniform.marginals(), 1.0)
+        self.frequencies.fit(ranked[: len(ranked) // 5 + 2])
+        parents = ranked[np.minimum(context.rng.geometric(0.3, 2 * count), len(ranked)) - 1]
+        points = np.concatenate(
+            [
+                mutated(context, np.concatenate([ranked[:1].repeat(count, axis=0), parents[:count]]), 1),
+                mutated(context, parents[count:], 2.5),
+                self.frequencies.sample(context.rng, count),
+            ]
+        )
+        points = context.admissible(points)
+        points = points[distinct_rows(points)[0]]
+        return points if context.noisy else points[find_rows(context.archive, points) < 0]
+
+
+def _warped(values: Floats) -> Floats:
+    """Half ranks, which outliers cannot upset, and half the values above the worst third, where differences matter."""
+    ordered = np.sort(values)
+    ranks = (np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right")) / (2 * len(values))
+    finite = ordered[np.isfinite(ordered)]
+    heights = np.clip(values, finite[len(finite) // 3], finite[-1]) if len(finite) else ranks
+    return _standard(np.array([*map(NormalDist().inv_cdf, ranks.tolist())]) + _standard(heights))
+
+
+def _standard(values: Floats) -> Floats:
+    centred = values / (abs(values).max() or 1)  # so that squares cannot overflow
+    centred = centred - centred.mean()
+    return centred / (centred.std() or 1)

@@ -1,0 +1,103 @@
+"""One pass of hill climbing that tests variables in groups, so that those that make no difference cost little."""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from allelo.arrays import Codes
+from allelo.methods.method import Context, Method
+from allelo.methods.moves import other_values, try_nearby
+from allelo.work.batch import values_of
+from allelo.work.work import Job
+
+GROWTH = 1.6  # of the group after a tie; it shrinks alike after a difference, so half of the tests show one
+
+
+@dataclass(frozen=True)
+class Sieve(Method):
+    """Change a group of variables. If the value moves, halve the group down to a variable that matters, and tune it."""
+
+    generational = False
+
+    def jobs(self, context: Context) -> Iterator[Job]:
+        while True:
+            before = context.best
+            yield from Sifting(context).jobs()
+            if context.best == before:
+                yield try_nearby(context)
+
+
+class Sifting:
+    """Jobs that run side by side test different variables, and all write their gains into one point."""
+
+    def __init__(self, context: Context) -> None:
+        self.context, self.size, self.largest = context, 1.0, 0.0
+        self.live: list[int] = []  # the variables that were seen to matter
+        self.loose = deque(i for i in context.rng.permutation(len(context.sizes)).tolist() if context.sizes[i] > 1)
+        self.quiet: list[int] = []  # those whose values have all tied since the last gain
+        self.untried: dict[int, list[int]] = {}
+        self.fresh: set[int] = set()  # those whose list of untried values was made since the last gain
+        self.running = 0
+
+    def jobs(self) -> Iterator[Job]:
+        context, waited = self.context, 0
+        self.point = context.archive.champion() if context.best > -math.inf else context.random_points(1)[0]
+        while self.loose or (self.running and waited < context.width):
+            waited = 0 if self.loose else waited + 1
+            group = [self.loose.popleft() for _ in range(min(int(self.size), len(self.loose)))]
+            yield self._test(group) if group else try_nearby(context)
+        context.updated(context.model)
+
+    def _test(self, group: list[int]) -> Job:
+        self.running += 1
+        base = self.point
+        for i in group:
+            if not self.untried.get(i):
+                self.untried[i] = other_values(self.context, i, int(base[i]))
+                self.fresh.add(i)
+        values = [self.untried[i][-1] for i in group]
+        before, after = yield from values_of([base, _with(base, group, values)])
+        ties, differs = (len(group), None) if _tie(before, after) else (0, len(group))  # lengths of prefixes
+        while differs and differs - ties > 1:
+            middle = (ties + differs) // 2
+            (value,) = yield from values_of([_with(base, group[:middle], values[:middle])])
+            ties, differs, after = (middle, differs, after) if _tie(before, value) else (ties, middle, value)
+        self.size = max(self.size / GROWTH, 1) if differs else min(self.size * GROWTH, len(base))
+        for i in group[:ties]:
+            self.untried[i].pop()
+            (self.loose if self.untried[i] or i not in self.fresh else self.quiet).append(i)
+        if differs:
+            self.loose.extendleft(group[differs:][::-1])
+            yield from self._tune(base, group[:differs], values[:differs], before, after)
+        self.running -= 1
+
+    def _tune(self, base: Codes, group: list[int], values: list[int], before: float, after: float) -> Job:
+        """The last of the group matters. Find its best value."""
+        i, scores = group[-1], {values[-1]: after}
+        self.live.append(i)
+        # A change as large as the largest so far leaves no room for a better value.
+        if not (math.isfinite(after - before) and _tie(abs(after - before), self.largest)) and self.untried[i][:-1]:
+            others = self.untried[i][:-1]
+            points = [_with(base, group, [*values[:-1], value]) for value in others]
+            scores |= zip(others, (yield from values_of(points)), strict=True)
+        finite = [score for score in (before, *scores.values()) if math.isfinite(score)]
+        self.largest = max(self.largest, max(finite, default=0) - min(finite, default=0))
+        best = max(scores, key=scores.__getitem__)
+        if scores[best] > before:
+            self.point = _with(self.point, group, [*values[:-1], best])
+            for tied in group[:-1]:
+                self.untried.pop(tied, None)
+            self.loose.extend(self.quiet)  # a gain may wake them
+            self.quiet.clear()
+            self.fresh.clear()
+
+
+def _with(point: Codes, variables: list[int], values: list[int]) -> Codes:
+    point = point.copy()
+    point[variables] = values
+    return point
+
+
+def _tie(a: float, b: float) -> bool:
+    return math.isclose(a, b, rel_tol=1e-13)

@@ -1,0 +1,121 @@
+"""The default method's engines against brute force, and what it promises under noise."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import allelo
+from allelo import problems
+from allelo.kernels.random import new_stream
+from allelo.methods.factors import Factoring
+from allelo.models.annealing import anneal
+from allelo.models.elimination import maximum
+from allelo.models.gaussian_process import GaussianProcess
+from allelo.models.group_effects import GroupEffects
+
+SIZES = [2, 3, 4, 2, 3, 2, 1, 2]
+EVERY_POINT = np.array(list(itertools.product(*map(range, SIZES))), np.uint8)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_exact_model_predicts_every_point_and_both_searches_find_its_maximum(seed):
+    rng = np.random.default_rng(seed)
+    tables = {scope: rng.normal(size=[SIZES[i] for i in scope]) for scope in [(0, 1, 2), (2, 3), (4, 5, 7), (1, 7)]}
+
+    def objective(x):
+        return sum(table[tuple(x[list(scope)])] for scope, table in tables.items())
+
+    terms = allelo.maximize(objective, SIZES, method="factors", budget=300, seed=seed).model
+    values = [objective(x) for x in EVERY_POINT]
+    assert [terms.predict(x) for x in EVERY_POINT] == pytest.approx(values)
+    assert all(any(set(group) <= set(scope) for scope in tables) for group in terms.groups)
+    assert objective(maximum(terms, terms.anchor)) == max(values)
+    assert objective(anneal(terms, terms.anchor, 5000, 1.0, new_stream(rng))) == max(values)
+
+
+@pytest.mark.parametrize(
+    ("problem", "budget"),
+    [
+        (problems.onemax(60, 6), 250),
+        (problems.leading_ones(40, 3), 400),
+        (problems.trap(60, 4, 3), 6000),
+        (problems.nk_chain(50, 4), 2000),
+        (problems.hiff(32), 4000),
+        (problems.deceptive_leading_blocks(26), 5000),
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("batch_size", [1, 8])
+def test_the_default_solves_disguised_problems(problem, budget, batch_size):
+    problem = problems.shuffled(problem)
+    options = {"budget": budget * (1 + (batch_size > 1)), "batch_size": batch_size, "target": problem.optimum}
+    assert allelo.maximize(problem, problem.space, seed=0, **options).stop_reason == "target"
+
+
+@pytest.mark.parametrize("spoil", [np.float32, lambda value: round(value, 3)])
+def test_rounding_error_makes_no_terms(spoil):
+    weights = np.random.default_rng(0).uniform(1, 2, 40)
+    result = allelo.maximize(lambda x: spoil(weights @ x + 5 * x[3] * x[30]), [2] * 40, budget=1500, seed=0)
+    assert list(result.explain().interactions) == [(3, 30)]
+
+
+def test_frozen_noise_ends_the_exact_model_early(monkeypatch):
+    seen, jobs = [], Factoring.jobs
+    monkeypatch.setattr(Factoring, "jobs", lambda self: seen.append(self) or jobs(self))
+    allelo.maximize(lambda x: x.sum() + np.random.default_rng(x).normal() / 2, [2] * 60, budget=3000, seed=0)
+    assert seen[0].hopeless
+    assert seen[0].prober.spent < 300
+
+
+@pytest.mark.parametrize("method", ["auto", "screening", "sieve", "pyramid"])
+def test_ordered_variables_use_their_order(method):
+    space = {"a": range(1000), "b": range(1000)}
+    budget = 40 if method in ("auto", "screening") else 200
+    result = allelo.minimize(
+        lambda x: np.hypot(x["a"] - 312, x["b"] - 777), space, method=method, budget=budget, seed=0
+    )
+    assert result.fun < 8  # so many random points come this near once in 25 runs, or less
+
+
+def test_the_process_matches_the_textbook_formulas():
+    rng, process = np.random.default_rng(0), GaussianProcess(np.array(SIZES), np.zeros(8, bool))
+    points = EVERY_POINT[rng.permutation(len(EVERY_POINT))[:60]]
+    values = (points[:, 2] == 1) + 0.01 * rng.normal(size=60)
+    process.learn(points, values, 30)
+    covariance = np.exp(-(points[:, None] != points).astype(float) @ np.exp(process.logs[:-1]))
+    _, alpha, mean, _ = process.condition(points, values)
+    assert alpha == pytest.approx(np.linalg.solve(covariance + process.nugget * np.eye(60), values - mean))
+    assert process.logs[:-1].argmax() == 2
+
+
+def test_regression_joins_only_variables_that_interact():
+    rng, problem = np.random.default_rng(0), problems.shuffled(problems.trap(20, 4))
+    points = rng.integers(2, size=(3000, 20), dtype=np.uint8)
+    model = GroupEffects.learned(np.full(20, 2), points, problem(points) + rng.normal(size=3000), rng)
+    assert sorted(model.groups) == sorted(problem.groups)
+    assert model.variance == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.parametrize("n", [6, 40])
+def test_noise_is_noticed_and_one_superb_value_is_not_the_answer(method, n):
+    rng, calls = np.random.default_rng(0), []
+
+    def objective(x):
+        calls.append((x, -500 if len(calls) == 1 else x.sum() + rng.normal() / 2))
+        return calls[-1][1]
+
+    noisy = None if method in ("auto", "pyramid") else True
+    result = allelo.minimize(objective, [3] * n, method=method, budget=1500, seed=0, noisy=noisy, target=-100)
+    repeats = [value for x, value in calls if (x == result.x).all()][-result.repeats :]
+    assert len(calls) == result.nfev == 1500
+    assert result.x.sum() <= n / 4
+    assert result.repeats >= 30
+    assert (result.fun, result.spread) == pytest.approx((np.mean(repeats), np.std(repeats, ddof=1)))
+
+
+def test_under_noise_a_target_needs_a_mean():
+    problem = problems.noisy(problems.onemax(30), 2)
+    result = allelo.maximize(problem, problem.space, target=28, budget=20_000, seed=0)
+    assert (result.stop_reason, result.repeats > 1) == ("target", True)
+    assert result.x.sum() >= 27

@@ -1,0 +1,118 @@
+import itertools
+import math
+import os
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from typer.testing import CliRunner
+
+import allelo
+from allelo import plots, problems
+from allelo.cli import app
+from allelo.explain.anova import components
+from allelo.study.file import load
+
+
+@pytest.mark.parametrize(
+    "problem", [problems.onemax(16, 3), problems.noisy(problems.neutral(16), 1)], ids=["onemax", "noise"]
+)
+def test_selection_alone_makes_no_interaction(method, problem, request):
+    runs = request.config.getoption("--runs")
+    results = (allelo.maximize(problem, problem.space, method=method, budget=300, seed=seed) for seed in range(runs))
+    assert sum(bool(result.explain().interactions) for result in results) <= runs / 20
+
+
+@pytest.mark.parametrize(
+    "plain",
+    [problems.trap(40), problems.trap(30, 3, 3), problems.nk_chain(30, 3, 3), problems.nk_chain(16, 4)],
+    ids=str,
+)
+def test_a_default_run_proves_the_true_interactions(plain):
+    problem = problems.shuffled(plain)
+    explanation = allelo.maximize(problem, problem.space, budget=3000, seed=0).explain()
+    truth = {pair for group in problem.groups for pair in itertools.combinations(group, 2)}
+    assert explanation.interactions.keys() <= truth
+    assert len(explanation.interactions) >= 0.95 * len(truth)
+    assert set(explanation.evidence.values()) == {"proved"}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_strong_variable_and_a_planted_pair_are_found_under_noise(seed):
+    rng = np.random.default_rng(seed)
+    result = allelo.minimize(lambda x: 3 * x[4] + 2 * (x[9] != x[17]) + rng.normal(), [2] * 23, budget=500, seed=seed)
+    explanation = result.explain()
+    assert explanation.evidence == {(9, 17): "statistical"}
+    assert (next(iter(explanation.importance)), set(list(explanation.importance)[:3])) == (4, {4, 9, 17})
+    assert dict(explanation.effects[4])[1] == pytest.approx(1.5, abs=0.4)
+
+
+@pytest.mark.parametrize("method", ["factors", "umda"])
+def test_shares_effects_and_free_choices_match_the_formula(method):
+    space = {"a": [0, 1], "b": [0, 1], **{f"idle{i}": ["x", "y", "z"] for i in range(5)}}
+    explanation = allelo.minimize(lambda x: 2 * x["a"] + x["b"], space, method=method, budget=400, seed=0).explain()
+    assert list(explanation.importance.values()) == pytest.approx([0.8, 0.2, 0, 0, 0, 0, 0], abs=1e-6)
+    assert dict(explanation.effects["a"]) == pytest.approx({0: -1, 1: 1})
+    assert {name: len(values) for name, values in explanation.free.items()} == {f"idle{i}": 2 for i in range(5)}
+
+
+def test_the_parts_of_the_variance_add_up_to_that_of_brute_force():
+    rng = np.random.default_rng(0)
+    tables = {(0, 1): rng.random((2, 3)), (0, 1, 2): rng.random((2, 3, 4)), (2,): rng.random(4)}
+    whole = tables[0, 1][:, :, None] + tables[0, 1, 2] + tables[2,]
+    assert sum(part.var() for part in components(tables).values()) == pytest.approx(whole.var())
+
+
+@pytest.mark.parametrize("objective", [np.sum, lambda x: 1, lambda x: math.nan])
+def test_too_little_data_is_said_and_still_plots(objective):
+    result = allelo.minimize(objective, [3] * 40, budget=20, seed=0)
+    assert "cannot tell" in repr(result.explain())
+    for plot in (plots.progress, plots.frequencies, plots.importance, plots.interactions):
+        axes = Figure().subplots()
+        assert plot(result, axes) is axes
+
+
+def test_the_drift_band_holds_neutral_frequencies_and_not_selected_ones():
+    result = allelo.maximize(lambda x: x[:5].sum(), [2] * 105, method=allelo.UMDA(400, 200), budget=8000, seed=0)
+    inside = np.bincount(plots.frequencies(result, Figure().subplots()).lines[0].get_ydata(), minlength=105) / 50
+    assert inside[:5].mean() < 0.2
+    assert inside[5:].mean() == pytest.approx(0.95, abs=0.04)
+
+
+def test_a_notebook_shows_values_as_text():
+    assert "&lt;b&gt;" in allelo.minimize(lambda x: 0, {"tag": ["<b>"]}, budget=1)._repr_html_()
+
+
+def test_the_report_shows_text_as_text_in_a_browser(tmp_path):
+    name = "<script>document.title='ran'</script>$\\\\frac$"
+    (tmp_path / "study.toml").write_text(f'[variables]\n"{name}" = ["<img src=x>", "b"]\nk = {{ from = 1, to = 30 }}')
+    study = load(tmp_path / "study.toml")
+
+    def objective(x):
+        return 1 / 0 if x["k"] % 7 == 0 else x["k"] - len(x[study.space.names[0]])
+
+    allelo.minimize(
+        objective, study.space, budget=60, catch=ZeroDivisionError, journal=tmp_path / "study.db", noisy=False
+    )
+    CliRunner().invoke(app, ["report", str(study.path)], catch_exceptions=False)
+    page = (tmp_path / "study.html").read_text()
+    assert "<script" not in page
+    assert (page.count("data:image/png"), page.count("ZeroDivisionError")) == (4, 1)
+    if not (browser := shutil.which("chromium")):
+        pytest.skip("the rest needs Chromium")
+    quiet = "--disable-gpu --disable-quic --no-first-run --disable-sync"
+    quiet += " --disable-background-networking --disable-component-update"
+    command = [
+        browser,
+        "--headless",
+        *quiet.split(),
+        *["--no-sandbox"] * (os.geteuid() == 0),
+        f"--user-data-dir={tmp_path / 'p'}",
+    ]
+    dom = subprocess.run(
+        [*command, "--dump-dom", (tmp_path / "study.html").as_uri()], capture_output=True, text=True, timeout=120
+    ).stdout
+    assert "allelo report</title>" in dom
+    assert "<code>&lt;img src=x&gt;</code>" in dom
