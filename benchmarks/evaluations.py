@@ -93,7 +93,13 @@ def main():
     figure = Figure(figsize=(8, 5.5), layout="constrained")
     axes = figure.subplots()
     for marker, name in zip("o+s^Dvx", SOLVERS, strict=True):
-        axes.plot([row[name] for row in rows], list(CASES), marker, fillstyle="full" if name == "allelo" else "none", label=name)
+        axes.plot(
+            [row[name] for row in rows],
+            list(CASES),
+            marker,
+            fillstyle="full" if name == "allelo" else "none",
+            label=name,
+        )
     axes.set(xscale="log", xlabel="median evaluations to the optimum", ylim=(len(CASES), -1))
     axes.grid(axis="y", color="0.9")
     figure.legend(loc="outside upper center", ncols=4, frameon=False)

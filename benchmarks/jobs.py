@@ -46,7 +46,9 @@ def workers():
     methods = ["auto", "pyramid", "umda", "ecga"]
     for method in methods:
         busy(method, 8, workers=8)
-    with distributed.Client(n_workers=2, threads_per_worker=16, dashboard_address=None, silence_logs=logging.ERROR) as client:
+    with distributed.Client(
+        n_workers=2, threads_per_worker=16, dashboard_address=None, silence_logs=logging.ERROR
+    ) as client:
         for method in methods:
             busy(method, 32, executor=client)
 
@@ -64,7 +66,9 @@ def journal():
             options = {"method": method, "budget": 100_000, "journal": path, "seed": 0}
             first, again = (timed(allelo.maximize, lambda x: np.sin(x @ x[::-1]), space, **options) for _ in range(2))
             reading = timed(lambda path=path, space=space: Journal(path, space, {}, write=False).__exit__())
-            print(f"{method}: {first * 10:.0f} µs a trial; 100,000 take {first:.1f} s, resuming {again:.1f} s, reading {reading:.1f} s")
+            print(
+                f"{method}: {first * 10:.0f} µs a trial; 100,000 take {first:.1f} s, resuming {again:.1f} s, reading {reading:.1f} s"
+            )
 
 
 def gcc(runs=3):
@@ -90,7 +94,9 @@ def gcc(runs=3):
         return np.minimum.accumulate(list(sizes.values()))[[0, 99, 249, -1]]
 
     for name in ("allelo", "hill climbing", "Optuna TPE"):
-        rows = joblib.Parallel(2, prefer="threads")(joblib.delayed(run)(peers.SOLVERS[name], seed) for seed in range(runs))
+        rows = joblib.Parallel(2, prefer="threads")(
+            joblib.delayed(run)(peers.SOLVERS[name], seed) for seed in range(runs)
+        )
         print(f"{name:14}", np.median(rows, axis=0), flush=True)
 
 

@@ -70,7 +70,9 @@ def gomea(f, sizes, budget, seed):
                 return 1e200
 
     fitness = Fitness(len(sizes), value_to_reach=1e199, alphabet_size=max(sizes))
-    gomea.DiscreteGOMEA(fitness=fitness, linkage_model=gomea.linkage.LinkageTree("NMI", True), random_seed=seed + 1).run()
+    gomea.DiscreteGOMEA(
+        fitness=fitness, linkage_model=gomea.linkage.LinkageTree("NMI", True), random_seed=seed + 1
+    ).run()
 
 
 SOLVERS = {

@@ -1,3 +1,4 @@
+import signal
 import time
 
 import hypothesis
@@ -52,6 +53,12 @@ def gone():
             return True
 
     return check
+
+
+@pytest.fixture
+def interruptible():
+    """For `preexec_fn`: a shell's background jobs, such as this test run may be, ignore Ctrl-C."""
+    return lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def pytest_addoption(parser):

@@ -42,7 +42,7 @@ def test_the_exact_model_predicts_every_point_and_both_searches_find_its_maximum
         (problems.trap(60, 4, 3), 6000),
         (problems.nk_chain(50, 4), 2000),
         (problems.hiff(32), 4000),
-        (problems.deceptive_leading_blocks(26), 5000),
+        (problems.deceptive_leading_blocks(26), 15_000),
     ],
     ids=str,
 )

@@ -111,12 +111,14 @@ def test_a_broken_command_stops_the_run_and_can_be_mended():
     assert (status()["nfev"], status()["failed"]) == (30, 0)
 
 
-def test_ctrl_c_shows_the_best_and_leaves_no_child(wait_for, gone):
+def test_ctrl_c_shows_the_best_and_leaves_no_child(wait_for, gone, interruptible):
     study("""command = ["sh", "-c", "[ $0 = 1 ] && echo 42 || { echo $$ > pid; exec sleep 600; }", "{k}"]
         budget = 9
         start = { k = 1 }
         variables = { k = [1, 2] }""")
-    process = subprocess.Popen([sys.executable, "-m", "allelo", "run"], stdout=subprocess.PIPE, text=True)
+    process = subprocess.Popen(
+        [sys.executable, "-m", "allelo", "run"], stdout=subprocess.PIPE, text=True, preexec_fn=interruptible
+    )
     wait_for(lambda: Path("pid").exists() and Path("pid").read_text())
     assert (status()["fun"], status()["pending"]) == (42, 1)
     process.send_signal(signal.SIGINT)

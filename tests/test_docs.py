@@ -29,7 +29,9 @@ def test_code_runs_and_links_lead_somewhere(page, tmp_path, monkeypatch):
 def test_the_demo_matches_or_beats_the_presets():
     command = [sys.executable, ROOT / "examples/lzma_settings.py", ROOT / "docs/guide.md"]
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    *presets, tuned = (int(size.replace(",", "")) for size in re.findall(r"^  .*?([\d,]+) bytes", printed, re.MULTILINE))
+    *presets, tuned = (
+        int(size.replace(",", "")) for size in re.findall(r"^  .*?([\d,]+) bytes", printed, re.MULTILINE)
+    )
     assert tuned <= min(presets)
 
 

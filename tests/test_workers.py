@@ -103,9 +103,11 @@ except KeyboardInterrupt as interrupt:
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
-def test_no_worker_outlives_an_interrupted_script(ending, tmp_path, wait_for, gone):
+def test_no_worker_outlives_an_interrupted_script(ending, tmp_path, wait_for, gone, interruptible):
     (tmp_path / "script.py").write_text(SCRIPT)
-    process = subprocess.Popen([sys.executable, "script.py"], cwd=tmp_path, stdout=subprocess.PIPE, text=True)
+    process = subprocess.Popen(
+        [sys.executable, "script.py"], cwd=tmp_path, stdout=subprocess.PIPE, text=True, preexec_fn=interruptible
+    )
     wait_for(lambda: len(list(tmp_path.glob("*.pid"))) == 2)
     process.send_signal(ending)
     assert process.communicate(timeout=60)[0] == ("42.0\n" if ending == signal.SIGINT else "")

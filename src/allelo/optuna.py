@@ -50,7 +50,10 @@ class Sampler(BaseSampler):
             return {}
         with self._lock:
             params = self._mirror.ask(study, trial.number, search_space)
-        return {name: value for name, value in params.items() if name in search_space}
+        return {
+            name: params[name] if name in params else self.sample_independent(study, trial, name, distribution)
+            for name, distribution in search_space.items()
+        }
 
     def sample_independent(
         self, study: Study, trial: FrozenTrial, param_name: str, param_distribution: BaseDistribution

@@ -65,7 +65,7 @@ def invoke_installed(x: Any) -> Outcome:
 def kill_tree(pid: int) -> None:
     with suppress(psutil.NoSuchProcess):
         root = psutil.Process(pid)
-        for process in [*root.children(recursive=True), root]:
+        for process in sorted([root, *root.children(recursive=True)], key=lambda each: each.pid == os.getpid()):
             with suppress(psutil.NoSuchProcess):
                 process.kill()
 

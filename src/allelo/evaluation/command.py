@@ -89,7 +89,7 @@ class Command:
             alarm.cancel()
             _kill(process.pid, alive=process.returncode is None)
             _running.discard(process.pid)
-        if status and self.timeout and seconds >= self.timeout:
+        if self.timeout and seconds >= self.timeout:
             raise Failure("the command ran past its timeout")
         if status:
             raise Failure(

@@ -46,7 +46,7 @@ def fit(points: Codes, values: Floats, sizes: Ints) -> Fit:
     residuals = values - design @ lsqr(design, values, atol=1e-10, btol=1e-10, iter_lim=300)[0]
     error = float(np.sqrt(residuals @ residuals / spare)) if spare >= SPARE_ROWS / 2 else np.inf
     # The less the tables explain, the more a rarely tried value is drawn towards no effect.
-    damping = 3 * min(error / (values.std() or 1), 1.0 if np.isfinite(error) else 0.2)
+    damping = min(error / (values.std() or 1), 1.0 if np.isfinite(error) else 0.2)
     weights = lsqr(design, values, damp=damping, atol=1e-10, btol=1e-10, iter_lim=300)[0]
     tables = {}
     for scope, shape, table, tried in zip(

@@ -43,6 +43,8 @@ class Prober:
         core: list[int] = []
         rest, near = [changes[k] for k in self.context.rng.permutation(len(changes))], 0
         while rest and len(core) <= WIDEST:
+            if self.context.width > 1 and not (yield from self.errs(core + rest)):
+                return []  # another job has found the cause meanwhile
             right, wrong = 0, len(rest)
             while wrong - right > 1:
                 middle = near if right < near < wrong else (right + wrong) // 2
@@ -105,9 +107,11 @@ class Prober:
         if len(changes) == 1:
             self.effects = sorted([*self.effects, size]) if len(self.effects) < 200 else self.effects
         elif len(self.effects) > 3:
-            slight = size < NEGLIGIBLE * self.effects[len(self.effects) // 4]
+            slight = size < (limit := NEGLIGIBLE * self.effects[len(self.effects) // 4])
             self.slight = max(self.slight + (1 if slight else -0.5), -5)
             if slight and self.slight > 2:
+                weights = self.terms.table.weights[: self.terms.count]
+                weights[(abs(weights) < limit) & (self.terms.table.cells[: len(weights), 1] >= 0)] = 0
                 self.tolerance = max(self.tolerance, size)
                 return False
         return True

@@ -13,7 +13,7 @@ from allelo.models.model import shares
 from allelo.work.work import Job
 
 MOST_GENES = 2**23  # points times variables that are fitted
-MOST_DRAWS = 2**22  # points times cells in one round
+MOST_DRAWS = 2**20  # points times cells in one round
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 from allelo.arrays import Codes
 from allelo.methods.method import Context, Method
-from allelo.methods.moves import other_values, try_nearby
+from allelo.methods.moves import other_values, try_nearby, try_points
 from allelo.work.batch import values_of
 from allelo.work.work import Job
 
+PATIENCE = 12  # rounds to wait for the last tests, which may never be told
 GROWTH = 1.6  # of the group after a tie; it shrinks alike after a difference, so half of the tests show one
 
 
@@ -43,10 +44,12 @@ class Sifting:
     def jobs(self) -> Iterator[Job]:
         context, waited = self.context, 0
         self.point = context.archive.champion() if context.best > -math.inf else context.random_points(1)[0]
-        while self.loose or (self.running and waited < context.width):
+        while self.loose or (self.running and waited < PATIENCE * context.width):
             waited = 0 if self.loose else waited + 1
-            group = [self.loose.popleft() for _ in range(min(int(self.size), len(self.loose)))]
+            count = min(int(self.size), -(-len(self.loose) * 2 // (context.width + 1)))  # leave some for other slots
+            group = [self.loose.popleft() for _ in range(count)]
             yield self._test(group) if group else try_nearby(context)
+        yield try_points(self.point[None].copy())  # gains made side by side have not met yet
         context.updated(context.model)
 
     def _test(self, group: list[int]) -> Job:
@@ -60,16 +63,21 @@ class Sifting:
         before, after = yield from values_of([base, _with(base, group, values)])
         ties, differs = (len(group), None) if _tie(before, after) else (0, len(group))  # lengths of prefixes
         while differs and differs - ties > 1:
-            middle = (ties + differs) // 2
-            (value,) = yield from values_of([_with(base, group[:middle], values[:middle])])
-            ties, differs, after = (middle, differs, after) if _tie(before, value) else (ties, middle, value)
+            parts = min(max(self.context.width // self.running, 1) + 1, differs - ties)  # halves, unless slots are idle
+            cuts = [ties + (differs - ties) * k // parts for k in range(1, parts)]
+            scores = yield from values_of([_with(base, group[:cut], values[:cut]) for cut in cuts])
+            for cut, score in zip(cuts, scores, strict=True):
+                if not _tie(before, score):
+                    differs, after = cut, score
+                    break
+                ties = cut
         self.size = max(self.size / GROWTH, 1) if differs else min(self.size * GROWTH, len(base))
-        for i in group[:ties]:
-            self.untried[i].pop()
-            (self.loose if self.untried[i] or i not in self.fresh else self.quiet).append(i)
         if differs:
             self.loose.extendleft(group[differs:][::-1])
             yield from self._tune(base, group[:differs], values[:differs], before, after)
+        for i in group[:ties]:
+            self.untried[i] = self.untried[i][:-1] if self.point[i] == base[i] else []
+            (self.loose if self.untried[i] or i not in self.fresh else self.quiet).append(i)
         self.running -= 1
 
     def _tune(self, base: Codes, group: list[int], values: list[int], before: float, after: float) -> Job:
@@ -86,8 +94,6 @@ class Sifting:
         best = max(scores, key=scores.__getitem__)
         if scores[best] > before:
             self.point = _with(self.point, group, [*values[:-1], best])
-            for tied in group[:-1]:
-                self.untried.pop(tied, None)
             self.loose.extend(self.quiet)  # a gain may wake them
             self.quiet.clear()
             self.fresh.clear()

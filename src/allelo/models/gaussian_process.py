@@ -71,7 +71,7 @@ def _inverse(covariance: Floats, nugget: float) -> Floats:
 def _distance(a: int, b: int, step: float) -> float:
     """Between two values. Along an ordered variable it is mostly smooth, with a little room for roughness."""
     apart = abs(float(a) - float(b)) * step
-    return 5 * apart * apart + 0.2 * apart if step else 1.0 * (a != b)
+    return 10 * apart * apart + 0.5 * apart if step else 1.0 * (a != b)
 
 
 @kernel

@@ -57,7 +57,8 @@ class Terms(Inspectable):
         variables, widths = table.variable[cells], (cells >= 0).sum(axis=1).tolist()
         rows = variables.tolist(), (cells - table.offsets[variables]).tolist(), widths, table.weights.tolist()
         for scope, values, width, weight in zip(*rows, strict=False):
-            scopes[tuple(scope[:width])].append((tuple(values[:width]), weight))
+            if weight:
+                scopes[tuple(scope[:width])].append((tuple(values[:width]), weight))
         return scopes
 
     def dense(self, scope: tuple[int, ...], entries: list[tuple[tuple[int, ...], float]]) -> Floats:

@@ -56,8 +56,10 @@ class Referee:
         self.reserve = min(max(budget // 8, min(budget // 2, 4) * context.noisy), 400)
         self.finale = budget - self.reserve if self.reserve >= 2 else math.inf
         self.due = min(FIRST_PLAYOFF if context.noisy else FIRST_CHECK, self.finale) if enabled else math.inf
+        self.trusts = not enabled  # that a single value is true: not before a first repeat
         self.playoff: Playoff | None = None
         self.verdicts: list[Verdict] = []
+        self.checks = 0
         self.judged = 0  # points that earlier playoffs drew candidates from
 
     @property
@@ -71,7 +73,8 @@ class Referee:
             self.due = asked + FIRST_CHECK
             return None
         if not self.context.noisy:
-            self._postpone(asked, 4 * asked)
+            self._postpone(asked, max(4 * asked, FIRST_CHECK))
+            self.checks += 1
             return archive.champion(), float(archive.tally[0]["best"])
         if self.playoff is None:
             closing = (self.context.budget or 0) - asked if asked >= self.finale else 0
@@ -86,6 +89,7 @@ class Referee:
         return request
 
     def absorb(self, note: "Note", value: float, asked: int) -> None:
+        self.trusts = True
         if not math.isfinite(value):
             return
         if isinstance(note, list):

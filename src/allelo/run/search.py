@@ -68,7 +68,7 @@ class Search:
         self.archive = new_archive(self.space.sizes, self.budget and self.budget + len(results), self._cache)
         self.tally = self.archive.tally[0]
         self.calls, self.best = 0, -math.inf  # copies from the tally, which is slow to read from Python
-        rng = np.random.default_rng([self.seed, salt])
+        rng = np.random.default_rng([self.seed, salt, 2])  # not the stream of a user's own default_rng(seed)
         self.context = Context(
             sizes=self.space.sizes,
             ordered=self.space.ordered,
@@ -100,7 +100,7 @@ class Search:
             verdict = self.referee.verdict
             if verdict and self.referee.playoff is None and verdict.mean >= self.target:
                 return "target"
-        elif self.best >= self.target:
+        elif self.best >= self.target and (self.referee.trusts or self.calls == self.budget):
             return "target"
         if self.budget is not None and self.calls >= self.budget:
             return "budget"
@@ -179,6 +179,8 @@ class Search:
         return True
 
     def _until_repeat(self) -> float:
+        if self.best >= self.target and not self.referee.checks and not self.context.noisy:
+            return 0  # a target that is reached before any check for noise gets one at once
         return self.referee.due - self.calls - self.out
 
     def _errand(self) -> Handout | None:
@@ -187,8 +189,7 @@ class Search:
             point = self.starts.popleft()
             if not self.cache or self._is_new(point):
                 return self._hand_out(point)
-        asked = self.calls + self.out
-        if asked >= self.referee.due and (request := self.referee.request(asked)):
+        if self._until_repeat() <= 0 and (request := self.referee.request(self.calls + self.out)):
             return Handout(request[0][None], request[0][None], note=request[1])
         self.lanes.take_hints()
         if self.tally["idle"] >= loops.PATIENCE and not self._spent:
