@@ -67,7 +67,7 @@ def journal():
             first, again = (timed(allelo.maximize, lambda x: np.sin(x @ x[::-1]), space, **options) for _ in range(2))
             reading = timed(lambda path=path, space=space: Journal(path, space, {}, write=False).__exit__())
             print(
-                f"{method}: {first * 10:.0f} µs a trial; 100,000 take {first:.1f} s, resuming {again:.1f} s, reading {reading:.1f} s"
+                f"{method}: {first * 10:.0f} µs a trial; run {first:.1f} s, resume {again:.1f} s, read {reading:.1f} s"
             )
 
 

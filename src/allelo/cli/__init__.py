@@ -1,5 +1,6 @@
 """The `allelo` command. Each subcommand imports what it needs when it runs, so that quick ones stay quick."""
 
+import io
 import sys
 
 import typer
@@ -26,6 +27,8 @@ for command in (
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # sheets are UTF-8, whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         app()
     except BrokenPipeError:

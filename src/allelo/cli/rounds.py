@@ -19,9 +19,7 @@ def ask(
     file: StudyFile = DEFAULT,
     count: Annotated[int, Option(min=1, max=100_000, help="Different points to ask for.")] = 1,
     replicates: Annotated[int, Option(min=1, max=100, help="Rows for each point.")] = 1,
-    pending: Annotated[
-        bool, Option("--pending", help="Print the rows that wait for a value, and ask for none.")
-    ] = False,
+    pending: Annotated[bool, Option("--pending", help="Print the rows that wait for a value.")] = False,
     out: Out = None,
 ) -> None:
     """Print a sheet of points to measure, with an empty value column."""
@@ -50,7 +48,7 @@ def tell(
     correct: Annotated[bool, Option("--correct", help="Replace values that were told before.")] = False,
     decimal: Annotated[str | None, Option(help="The decimal mark, . or , if the sheet leaves it open.")] = None,
 ) -> None:
-    """Take back a sheet. Empty values stay pending, "failed" is a failure, and a row with no trial is your own."""
+    """Take back a sheet. Empty values wait, "failed" is a failure, and a row with no trial is your own."""
     from allelo.study.file import load
     from allelo.study.rounds import Round
 
@@ -58,9 +56,8 @@ def tell(
     with load(file).journal(write=True) as journal:
         counts = Round(journal, correct).tell(sheet, decimal)
         waiting = sum(entry.state == "waiting" for entry in journal.entries)
-    print(
-        f"Results: {', '.join(f'{count} {kind}' for kind, count in counts.items()) or 'none'}. Still pending: {waiting}."
-    )
+    results = ", ".join(f"{count} {kind}" for kind, count in counts.items())
+    print(f"Results: {results or 'none'}. Still pending: {waiting}.")
 
 
 def _new_points(study: "Study", journal: "Journal", count: int, replicates: int) -> "list[Codes]":

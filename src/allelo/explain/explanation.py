@@ -89,7 +89,7 @@ def explain(space: Space, points: Codes, values: Floats, best: Codes, sign: floa
     for i, choices in enumerate(space.choices):
         effect = np.where(counts[i] > 0, parts.get((i,), 0.0), math.nan)
         effects[names[i]] = list(zip(choices.values, effect.tolist(), strict=False))
-        harmless = np.flatnonzero((counts[i] > 0) & (doubts[i] - sign * changes[i] <= SLIGHT * scale))
+        harmless = np.flatnonzero((counts[i] > 0) & (doubts[i] - sign * changes[i] <= SLIGHT * scale)).tolist()
         if spot[i] < space.sizes[i] and (
             others := [choices.values[j] for j in harmless if j != spot[i] and j < space.sizes[i]]
         ):

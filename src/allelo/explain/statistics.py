@@ -36,7 +36,7 @@ def fit(points: Codes, values: Floats, sizes: Ints) -> Fit:
     shapes = [tuple(sizes[list(scope)]) for scope in scopes]
     rows = np.random.default_rng(0).permutation(len(values))[: max(MOST_ROWS, 3_000_000 // len(scopes))]
     cells = [
-        np.ravel_multi_index(tuple(points[np.ix_(rows, scope)].T), shape)
+        np.ravel_multi_index(tuple(points[np.ix_(rows, np.array(scope))].T), shape)
         for scope, shape in zip(scopes, shapes, strict=True)
     ]
     offsets = starts(np.array([np.prod(shape) for shape in shapes]))
@@ -62,7 +62,7 @@ def _significant_pairs(points: Codes, values: Floats, sizes: Ints) -> list[Pair]
     kinds = levels.max(axis=0) + 1
     if kinds.sum() > MOST_CELLS or (kinds - 1).sum() + SPARE_ROWS > len(values):
         return None
-    offsets, varied = starts(kinds), np.count_nonzero(kinds > 1)
+    offsets, varied = starts(kinds), int((kinds > 1).sum())
     hot, count = _one_hot(levels, offsets).toarray(), max(varied * (varied - 1) // 2, 1)
     level = FALSE_DISCOVERIES / count / (np.log(count) + 2)  # as for a first discovery by Benjamini and Yekutieli
     main, together, chosen = _basis(hot), hot.T @ hot, list[Pair]()

@@ -146,7 +146,7 @@ class Journal:
             self._layout_id: Any = (
                 found[0] if found else self._database.execute("INSERT INTO layouts (json) VALUES (?)", [text]).lastrowid
             )
-        self.layouts[self._layout_id] = self._layout
+        self.layouts[self._layout_id or 0] = self._layout
 
     def _entries(self) -> Iterator[Entry]:
         for key, group in groupby(self._database.execute("SELECT * FROM trials ORDER BY number"), lambda row: row[1]):

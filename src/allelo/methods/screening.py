@@ -17,9 +17,9 @@ from allelo.work.batch import evaluate
 from allelo.work.work import Job
 
 FIRST = 4  # random points before there is a model
-BOLDNESS = 1.5  # a fitted process is too sure of itself; this widens its variance
+BOLDNESS = 2.0  # a fitted process is too sure of itself; this widens its variance
 MOST_POINTS = 250  # that the process is conditioned on
-CANDIDATES = 40  # of each of four kinds
+CANDIDATES = 80  # of each of four kinds
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Screen:
         if len(values) < FIRST or values.min() == values.max():
             return
         values = _warped(values)
-        if context.stored >= 1.15 * self.learned_at:
+        if context.stored >= 1.2 * self.learned_at:
             process.learn(points, values, rounds=5 if context.stored < 2 * self.learned_at else 15)
             self.learned_at = context.stored
         inverse, alpha, mean, variance = process.condition(points, values)
@@ -121,4 +121,4 @@ def _warped(values: Floats) -> Floats:
 def _standard(values: Floats) -> Floats:
     centred = values / (abs(values).max() or 1)  # so that squares cannot overflow
     centred = centred - centred.mean()
-    return centred / (centred.std() or 1)
+    return np.asarray(centred / (centred.std() or 1))

@@ -55,9 +55,9 @@ def _order(scopes: list[Scope], sizes: list[int]) -> list[tuple[int, Scope]] | N
             continue
         if cost > max(MOST_CELLS, sizes[i]):
             return None
-        scope = around.pop(i)
-        order.append((i, tuple(sorted(scope))))
-        for j in scope - {i}:
-            around[j] = (around[j] | scope) - {i}
+        members = around.pop(i)
+        order.append((i, tuple(sorted(members))))
+        for j in members - {i}:
+            around[j] = (around[j] | members) - {i}
             heapq.heappush(heap, (cells(j), j))
     return order

@@ -9,7 +9,7 @@ from allelo.kernels.jit import kernel, lean
 
 # The prior, as medians and spreads of logarithms. Weights that sum to 1 make the process mostly additive.
 WEIGHT_SUM, COMMON_SPREAD, OWN_SPREAD = 1.0, 0.25, 0.6
-NUGGET, NUGGET_SPREAD = 0.02, 0.6
+NUGGET, NUGGET_SPREAD = 0.01, 0.6
 
 
 class GaussianProcess:
@@ -64,7 +64,7 @@ def expected_improvement(means: Floats, variances: Floats, best: float) -> Float
 def _inverse(covariance: Floats, nugget: float) -> Floats:
     matrix = covariance.copy()
     matrix.flat[:: len(matrix) + 1] += nugget
-    return np.linalg.inv(matrix)
+    return np.asarray(np.linalg.inv(matrix), np.float64)
 
 
 @lean

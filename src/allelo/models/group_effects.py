@@ -21,6 +21,7 @@ class GroupEffects(Inspectable):
 
     def __init__(self, sizes: Ints) -> None:
         self.sizes = sizes
+        self.effects: Floats
         self._regroup([[i] for i in range(len(sizes))])
 
     @classmethod
@@ -34,7 +35,7 @@ class GroupEffects(Inspectable):
     def fit(self, points: Codes, values: Floats) -> None:
         cells, effects = _cells(points, self._group, self._strides, len(self._members)), self.effects.copy()
         self.counts, self._residuals = _backfit(cells, values, self.offsets, effects)
-        spare = max(len(values) - np.count_nonzero(self.counts) + len(self._members), len(values) / 4)
+        spare = max(len(values) - int(np.count_nonzero(self.counts)) + len(self._members), len(values) / 4)
         self.effects, self._cells, self.variance = effects, cells, float(self._residuals @ self._residuals / spare)
 
     def _merge(self, rng: np.random.Generator) -> bool:

@@ -110,7 +110,7 @@ class Referee:
         favourite = context.favourite
         if favourite is None and isinstance(context.model, Inspectable):
             favourite = np.array([row.argmax() for row in context.model.frequencies], seen.dtype)
-        allowed = [] if favourite is None else context.admissible(favourite[None].copy())
+        allowed = seen[:0] if favourite is None else context.admissible(favourite[None].copy())
         points = [self.verdict and self.verdict.point, *allowed, *seen]
         distinct = {point.tobytes(): point for point in [*points, archive.champion()] if point is not None}
         return list(distinct.values())[:count]

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -32,7 +33,7 @@ def inert(value: Any) -> str:
 
 def folded(text: str) -> str:
     """Without what typing and saving change: case, spaces, and the marks of text and of formulas."""
-    return " ".join(text.casefold().split()).lstrip("'=").strip()
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).lstrip("'=").strip()
 
 
 def readings(text: str) -> dict[str, float]:

@@ -42,7 +42,7 @@ def load(path: Path) -> Study:
         raise FileNotFoundError(f"there is no study file {path}; `allelo init {path}` writes one")
     text = decoded(path.read_bytes(), path)
     try:
-        return _study(path, tomllib.loads(text))
+        return _study(path, tomllib.loads(re.sub(r"\r\n?", "\n", text)))
     except tomllib.TOMLDecodeError as error:
         hint = (
             'Text needs straight quotes, as in ["a", "b"]; numbers have a decimal point; true and false are lower case'
@@ -54,6 +54,7 @@ def load(path: Path) -> Study:
 
 def _study(path: Path, table: dict[str, Any]) -> Study:
     _keys("the file", table, KEYS)
+    table |= {key: str(table[key]).strip().lower() for key in ("direction", "method", "score") if key in table}
     checks.one_of("direction", table.get("direction", "minimize"), ["minimize", "maximize"])
     if not isinstance(table.get("variables"), dict) or not table["variables"]:
         raise ValueError('a [variables] section is needed, with lines such as codec = ["lz4", "zstd"]')
