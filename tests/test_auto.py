@@ -119,3 +119,22 @@ def test_under_noise_a_target_needs_a_mean():
     result = allelo.maximize(problem, problem.space, target=28, budget=20_000, seed=0)
     assert (result.stop_reason, result.repeats > 1) == ("target", True)
     assert result.x.sum() >= 27
+
+
+def test_a_target_out_of_reach_is_not_claimed_under_noise():
+    problem = problems.noisy(problems.onemax(6, 4), 5)
+    runs = (allelo.maximize(problem, problem.space, target=9, budget=400, seed=seed) for seed in range(8))
+    assert {result.stop_reason for result in runs} == {"budget"}
+
+
+def test_a_small_noisy_space_is_not_taken_for_exhausted():
+    problem = problems.noisy(problems.value_sum(1, 5), 0.5)
+    assert allelo.maximize(problem, problem.space, budget=100, seed=0).repeats > 1
+    plain = allelo.maximize(np.sum, [5], budget=100, seed=0)
+    assert (plain.stop_reason, plain.nfev) == ("exhausted", 6)
+
+
+def test_known_replicates_are_judged_by_their_mean():
+    result = allelo.Optimizer([9], known=[([0], -5), ([0], 50), ([1], 1), ([1], 2)]).result
+    assert (result.x[0], result.fun) == (1, 1.5)
+    assert "flatter" in result.message

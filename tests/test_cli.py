@@ -205,7 +205,7 @@ def test_rounds_with_gaps_failures_own_rows_and_corrections():
     rows[0]["value"], rows[1]["value"] = "70", "Failed"
     rows.append({"trial": "", "flag": "-O2", "hot": "TRUE", "dose": "2.25", "value": "99"})
     save(rows)
-    assert "2 new, 1 of your own" in allelo("tell", "study.toml", "sheet.csv")
+    assert "2 new, 1 of your own (forbidden)" in allelo("tell", "study.toml", "sheet.csv")
     assert "3 told before" in allelo("tell", "study.toml", "sheet.csv")
     assert table("ask", "--pending") == rows[2:4]
     rows[0]["value"] = "7"

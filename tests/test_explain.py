@@ -116,3 +116,11 @@ def test_the_report_shows_text_as_text_in_a_browser(tmp_path):
     ).stdout
     assert "allelo report</title>" in dom
     assert "<code>&lt;img src=x&gt;</code>" in dom
+
+
+@pytest.mark.parametrize(("unit", "penalty"), [(1e300, 0), (1e-300, 0), (1, 1e9)])
+def test_units_and_penalties_free_nothing_that_matters(unit, penalty):
+    result = allelo.minimize(lambda x: unit * (1.0 + x.sum()) + penalty * (x[0] == 3), [4] * 6, budget=80, seed=0)
+    explanation = result.explain()
+    assert sum(explanation.importance.values()) == pytest.approx(1)
+    assert explanation.free == {}

@@ -1,6 +1,7 @@
 """What every method promises, through every way of evaluating in one process."""
 
 import math
+import pickle
 import random
 import subprocess
 import sys
@@ -113,7 +114,7 @@ def test_the_objective_may_keep_or_ruin_its_argument(method, vectorized):
 @pytest.mark.parametrize(("constraints", "count"), [([], 6), ([lambda x: x[1] != 1], 4)])
 def test_a_small_space_is_exhausted(method, constraints, count):
     space = allelo.Space([2, 3], constraints)
-    result = allelo.maximize(np.sum, space, method=method, budget=50, cache=True, seed=0)
+    result = allelo.maximize(np.sum, space, method=method, budget=50, cache=True, noisy=False, seed=0)
     assert (result.stop_reason, result.nfev, result.fun) == ("exhausted", count, 3)
 
 
@@ -180,6 +181,20 @@ def test_start_points_come_first_and_known_results_steer(method, recorded):
     assert objective.calls[0] == (0,) * 60
     assert (result.nfev, len(result.history), result.fun) == (30, 30, 60)
     assert np.mean(objective.calls[1:]) > 0.55
+
+
+def test_added_results_are_all_kept_and_never_asked_for():
+    optimizer = allelo.Optimizer([10, 10], budget=10, noisy=False)
+    for k in range(90):
+        optimizer.add(divmod(k, 10), k)
+    assert sorted(trial.x.tolist() for trial in optimizer.ask(10)) == [[9, k] for k in range(10)]
+
+
+def test_a_result_pickles_small_and_whole(method):
+    result = allelo.maximize(bumpy, allelo.Space(SIZES, [lambda x: True]), method=method, budget=50)
+    data = pickle.dumps(result)
+    assert len(data) < 100_000
+    assert np.array_equal(pickle.loads(data).history, result.history)
 
 
 def test_top_lists_different_points_in_order():

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from allelo import checks
-from allelo.cli.study import DEFAULT, Out, StudyFile, check_new
+from allelo.cli.study import DEFAULT, Out, StudyFile, check_sheet
 
 if TYPE_CHECKING:
     from allelo.arrays import Codes
@@ -27,7 +27,7 @@ def ask(
     from allelo.study.file import load
 
     study = load(file)
-    check_new(out)
+    check_sheet(out)
     with study.journal(write=not pending) as journal:
         if pending:
             trials = [(e.number, e.point) for e in journal.entries if e.state == "waiting" and e.point is not None]
@@ -87,6 +87,8 @@ def _new_points(study: "Study", journal: "Journal", count: int, replicates: int)
     journal.set(seed=search.seed)
     restore(search, [entry for entry in journal.entries if entry.state != "running"])
     points = [point for handout in search.ask(set_width(search, "--count", room)) for point in handout.points]
+    if not points:
+        raise ValueError("every allowed point has been measured or is pending; --pending prints those that wait")
     if len(points) < count:
         print(
             f"allelo: only {len(points)} points are left in the {'space' if len(points) < room else 'budget'}",

@@ -1,6 +1,7 @@
 """`allelo init`, `run`, `status` and `export`."""
 
 import json
+import shlex
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
+
+from allelo import checks
 
 if TYPE_CHECKING:
     from allelo.study.file import Study
@@ -66,11 +69,11 @@ def run(
                 **options,
             )
     except KeyboardInterrupt:
-        print("Interrupted. The same command resumes.")
         _show(study)
+        print("Interrupted. The same command resumes.")
         sys.exit(130)
-    print(result.message)
     _show(study)
+    print(result.message)
     if not result.success:
         sys.exit(1)
 
@@ -88,7 +91,7 @@ def export(file: StudyFile = DEFAULT, out: Out = None) -> None:
     from allelo.study.file import load
     from allelo.study.standing import evaluations
 
-    check_new(out)
+    check_sheet(out)
     with load(file).journal(write=False) as journal:
         sheets.write(evaluations(journal), out)
 
@@ -107,6 +110,12 @@ def report(
     print(f"Wrote {out}")
 
 
+def check_sheet(path: Path | None) -> None:
+    if path:
+        checks.one_of("the ending of --out", path.suffix.lower(), [".csv", ".xlsx"])
+    check_new(path)
+
+
 def check_new(path: Path | None) -> None:
     if path and path.exists():
         raise FileExistsError(f"{path} exists; choose another name, or delete it first")
@@ -122,11 +131,14 @@ def _show(study: "Study", as_json: bool = False) -> None:
     if as_json:
         print(json.dumps(facts))
         return
-    print(f"{facts['nfev']:,} evaluations, of which {facts['failed']:,} failed; {facts['pending']:,} pending")
-    if facts["x"] is not None:
+    if (x := facts["x"]) is not None:
+        for name, value in x.items():
+            if value != "":
+                print(f"  {name} = {json.dumps(value, ensure_ascii=False)}")
+        if study.command and not study.command.stdin:
+            print(f"Command: {shlex.join(study.command.expand(x, 'SCRATCH'))}")
         print(f"Best value: {facts['fun']:.10g}")
-        for name, value in facts["x"].items():
-            print(f"  {name} = {json.dumps(value, ensure_ascii=False)}")
+    print(f"{facts['nfev']:,} evaluations, of which {facts['failed']:,} failed; {facts['pending']:,} pending")
 
 
 def _client(address: str) -> Any:

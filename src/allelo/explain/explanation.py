@@ -13,7 +13,7 @@ from allelo.explain import anova, statistics
 from allelo.models.terms import Terms
 from allelo.space import Space
 
-SLIGHT = 0.02  # of the range of the values: a change this small leaves a choice free
+SLIGHT = 0.02  # of the gap from a middling value to the best: a change this small leaves a choice free
 MOST_CELLS = 100_000  # a larger table of the exact model counts for its interactions only
 
 
@@ -58,11 +58,13 @@ def explain(space: Space, points: Codes, values: Floats, best: Codes, sign: floa
     if len(values) < 2 or values.min() == values.max():
         note = "The data cannot tell what matters: there are no two different values."
         return Explanation(dict.fromkeys(space.names, 0.0), {}, {}, {}, {}, [note])
-    notes, sizes, scale = [], space.sizes.copy(), float(np.ptp(values))
+    unit = float(abs(values).max())  # in which no square overflows
+    notes, sizes, values = [], space.sizes.copy(), values / unit
+    scale = (sign * values).max() - np.quantile(sign * values, 0.4)  # not the range, which one penalty would swell
     scopes = terms.by_scope() if terms else {}
     evidence = {pair: "proved" for scope in scopes for pair in combinations(scope, 2)}
-    if terms and _predicts(terms, points, sign * values):
-        tables, error, spot = _tables(terms, sign), 0.0, best
+    if terms and _predicts(terms, points, sign * values, unit):
+        tables, error, spot = _tables(terms, sign / unit), 0.0, best
     else:
         sizes[[child for child, _, _ in space.conditions]] += 1  # being absent is one more value
         points, spot = (
@@ -87,9 +89,9 @@ def explain(space: Space, points: Codes, values: Floats, best: Codes, sign: floa
     doubts = [2 * error / np.sqrt(np.maximum(count, 1)) for count in counts]
     _use_neighbours(changes, doubts, points, values, spot)
     for i, choices in enumerate(space.choices):
-        effect = np.where(counts[i] > 0, parts.get((i,), 0.0), math.nan)
+        effect = np.where(counts[i] > 0, unit * parts.get((i,), 0.0), math.nan)
         effects[names[i]] = list(zip(choices.values, effect.tolist(), strict=False))
-        harmless = np.flatnonzero((counts[i] > 0) & (doubts[i] - sign * changes[i] <= SLIGHT * scale)).tolist()
+        harmless = np.flatnonzero((counts[i] > 0) & (doubts[i] - sign * changes[i] <= SLIGHT * scale + 1e-14)).tolist()
         if spot[i] < space.sizes[i] and (
             others := [choices.values[j] for j in harmless if j != spot[i] and j < space.sizes[i]]
         ):
@@ -105,15 +107,15 @@ def explain(space: Space, points: Codes, values: Floats, best: Codes, sign: floa
     )
 
 
-def _predicts(terms: Terms, points: Codes, values: Floats) -> bool:
+def _predicts(terms: Terms, points: Codes, values: Floats, unit: float) -> bool:
     rows = np.linspace(0, len(values) - 1, min(len(values), 1000)).astype(int)
-    errors = abs(values[rows] - [terms.predict(points[row]) for row in rows])
+    errors = abs(values[rows] - [terms.predict(points[row]) / unit for row in rows])
     return bool(np.mean(errors <= 1e-3 * values.std()) >= 0.5 and errors.std() < values.std() / 2)
 
 
-def _tables(terms: Terms, sign: float) -> anova.Tables:
+def _tables(terms: Terms, factor: float) -> anova.Tables:
     return {
-        scope: sign * terms.dense(scope, entries)
+        scope: factor * terms.dense(scope, entries)
         for scope, entries in terms.by_scope().items()
         if terms.sizes[list(scope)].prod(dtype=float) <= MOST_CELLS
     }

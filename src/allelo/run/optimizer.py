@@ -72,8 +72,12 @@ class Optimizer:
         """Give the value of a point that was not asked for. It costs none of the budget."""
         self._search.learn(self._search.space.encode(x, "x"), checks.score(value))
 
+    def __getstate__(self) -> None:
+        raise TypeError("an Optimizer cannot be pickled; keep its (point, value) pairs and pass them as known=")
+
     @property
     def done(self) -> bool:
+        """Whether the run is over. A trial that is out counts against the budget until it is told."""
         return self._search.stop_reason is not None
 
     @property

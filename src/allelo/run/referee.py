@@ -11,6 +11,7 @@ from allelo.methods.method import Context
 from allelo.models.model import Inspectable
 
 FIRST_CHECK, FIRST_PLAYOFF = 8, 48  # calls
+CONFIRMING = 8  # repeats, at least, before a target counts as reached
 ROUNDING = 1e-9  # a relative difference that is no sign of noise
 
 
@@ -51,20 +52,28 @@ class Playoff:
 class Referee:
     """It never waits for a value, so a trial that is not told blocks nothing."""
 
-    def __init__(self, context: Context, enabled: bool) -> None:
-        self.context, budget = context, context.budget or 0
+    def __init__(self, context: Context, target: float, enabled: bool) -> None:
+        self.context, self.target, self.enabled, budget = context, target, enabled, context.budget or 0
         self.reserve = min(max(budget // 8, min(budget // 2, 4) * context.noisy), 400)
         self.finale = budget - self.reserve if self.reserve >= 2 else math.inf
         self.due = min(FIRST_PLAYOFF if context.noisy else FIRST_CHECK, self.finale) if enabled else math.inf
         self.trusts = not enabled  # that a single value is true: not before a first repeat
         self.playoff: Playoff | None = None
         self.verdicts: list[Verdict] = []
-        self.checks = 0
+        self.unchecked = enabled and not context.noisy
         self.judged = 0  # points that earlier playoffs drew candidates from
 
     @property
     def verdict(self) -> Verdict | None:
         return next((verdict for verdict in self.verdicts[::-1] if len(verdict.values) >= 2), None)
+
+    @property
+    def confirms_target(self) -> bool:
+        """By two standard errors, because every playoff is another chance to be lucky."""
+        verdict = self.verdict
+        if verdict is None or len(verdict.values) < CONFIRMING or not verdict.mean >= self.target:
+            return False
+        return verdict.mean - 2 * statistics.stdev(verdict.values) / math.sqrt(len(verdict.values)) >= self.target
 
     def request(self, asked: int) -> tuple[Codes, "Note"] | None:
         """A point to repeat, once `due` calls have been asked for, and a note for `absorb`."""
@@ -74,8 +83,11 @@ class Referee:
             return None
         if not self.context.noisy:
             self._postpone(asked, max(4 * asked, FIRST_CHECK))
-            self.checks += 1
+            self.unchecked = False
             return archive.champion(), float(archive.tally[0]["best"])
+        if self.playoff is None and (verdict := self._promising()):
+            self._postpone(asked, max(asked * 3 // 2, FIRST_PLAYOFF))
+            return verdict
         if self.playoff is None:
             closing = (self.context.budget or 0) - asked if asked >= self.finale else 0
             calls = closing or int(min(max(asked // 60, 6), 200, self.finale - asked))
@@ -94,9 +106,21 @@ class Referee:
             return
         if isinstance(note, list):
             note.append(value)
-        elif not self.context.noisy and not math.isclose(value, note, rel_tol=ROUNDING, abs_tol=1e-300):
-            self.context.noisy = True
-            self.due = min(max(asked, FIRST_PLAYOFF), self.finale)
+            self.due = asked if self._promising() else self.due
+        else:
+            self.compare(value, note, asked)
+
+    def compare(self, value: float, earlier: float, asked: int = 0) -> None:
+        """Take two values of one point."""
+        if self.context.noisy or not math.isfinite(value - earlier) or math.isclose(value, earlier, rel_tol=ROUNDING):
+            return
+        self.context.noisy, self.unchecked = True, False
+        self.due = min(max(asked, FIRST_PLAYOFF), self.finale)
+
+    def _promising(self) -> Verdict | None:
+        """The verdict, if more repeats may show that it reaches the target."""
+        verdict = self.verdict
+        return verdict if verdict and verdict.mean >= self.target and len(verdict.values) < 3 * CONFIRMING else None
 
     def _postpone(self, asked: int, until: int) -> None:
         self.due = min(until, self.finale) if asked < self.finale else math.inf

@@ -52,12 +52,16 @@ class Result:
         if verdict := search.referee.verdict:
             self.codes, best = verdict.point, verdict.mean
             self.repeats, self.spread = len(verdict.values), statistics.stdev(verdict.values)
+        elif self.noisy and self.success:
+            points, means = self._distinct()
+            self.codes, best = points[means.argmax()], float(means.max())
         self.x: Point = self.space.decode(self.codes) if self.success else None
         self.fun = self.sign * best if self.success else math.nan
         self.model: Any = copy.copy(context.model or context.uniform)
         self.population = context.population
         if isinstance(self.model, Inspectable):
             self.model.names = self.space.names
+        self._untold = search.out
         self._listed, self._terms, self.drift = search.unseen.proves, context.terms, list(context.drift)
 
     @property
@@ -67,6 +71,10 @@ class Result:
             return "No point that satisfies the constraints " + ("exists." if self._listed else "could be found.")
         if self.stop_reason == "exhausted" and not self._listed:
             text = "No new point that satisfies the constraints could be found."
+        if self.stop_reason is None and self._untold:
+            text += f" {self._untold} trials are untold; tell NaN to give one up."
+        if self.noisy and self.repeats == 1 and self.success:
+            text += " The values are noisy and the best was not measured again, so fun is likely to flatter it."
         if self._stored and not self.success:
             text += " No evaluation succeeded."
         if self._stored > (capacity := len(self._archive.values)):
@@ -130,6 +138,11 @@ class Result:
         with np.errstate(invalid="ignore"):  # measured from the first value, so that equal values keep every digit
             offsets = np.bincount(group, np.nan_to_num(values - values[first][group])) / np.bincount(group)
         return Population(points[first], values[first] + offsets)
+
+    def __getstate__(self) -> dict[str, Any]:
+        space = copy.copy(self.space)
+        space.tests = []  # often lambdas, which do not pickle, and a result has no use for them
+        return vars(self) | {"space": space, "_archive": self._archive.trimmed()}
 
     def _facts(self) -> dict[str, object]:
         noise = f" (mean of {self.repeats} repeats, spread {self.spread:.3g})" * (self.repeats > 1)

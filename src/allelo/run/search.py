@@ -65,7 +65,7 @@ class Search:
         results = [(self.space.encode(point, "known"), checks.score(value)) for point, value in _pairs(known)]
 
         self._cache = not self.method.generational if cache is None else bool(cache)
-        self.archive = new_archive(self.space.sizes, self.budget and self.budget + len(results), self._cache)
+        self.archive = new_archive(self.space.sizes, self._cache)
         self.tally = self.archive.tally[0]
         self.calls, self.best = 0, -math.inf  # copies from the tally, which is slow to read from Python
         rng = np.random.default_rng([self.seed, salt, 2])  # not the stream of a user's own default_rng(seed)
@@ -81,7 +81,7 @@ class Search:
             noisy=bool(noisy),
         )
         self.lanes = Lanes(self.method, self.context)
-        self.referee = Referee(self.context, not self.method.generational if noisy is None else noisy)
+        self.referee = Referee(self.context, self.target, not self.method.generational if noisy is None else noisy)
         self.unseen = Unseen(self.space, self.context)
         self.halted: str | None = None  # a stop reason from outside the ledger
         self.out = 0  # points asked for and not yet told
@@ -97,14 +97,13 @@ class Search:
     @property
     def stop_reason(self) -> str | None:
         if self.context.noisy:  # one lucky value does not reach a target
-            verdict = self.referee.verdict
-            if verdict and self.referee.playoff is None and verdict.mean >= self.target:
+            if self.referee.confirms_target:
                 return "target"
         elif self.best >= self.target and (self.referee.trusts or self.calls == self.budget):
             return "target"
         if self.budget is not None and self.calls >= self.budget:
             return "budget"
-        return "exhausted" if self._spent and not self.out else self.halted
+        return "exhausted" if self._spent and not self.out and self._until_repeat() > 0 else self.halted
 
     def ask(self, count: int, spare: int = 0, overdraw: bool = True) -> list[Handout]:
         """`count` points if the budget and the space allow, and up to `spare` more if they are ready anyway.
@@ -115,6 +114,8 @@ class Search:
         most = count + spare if self.budget is None else min(count + spare, self.budget - self.calls - self.out)
         while most > 0 and (count > 0 or self.lanes.ready) and not self.stop_reason:
             if (handout := self._errand()) is None:
+                if self._spent and self._until_repeat() <= 0:
+                    continue
                 if self._spent:
                     break
                 proposal = self.lanes.propose(int(min(most, self._until_repeat())), count > 0, overdraw and count > 0)
@@ -148,6 +149,8 @@ class Search:
     def learn(self, point: Codes, score: float, called: bool = False) -> None:
         """Take a result that was not asked for. A forbidden point can never be the answer, so it counts as failed."""
         value = self.sign * score if self.space.allows(point[None])[0] else math.nan
+        if self.referee.enabled and self.cache and (row := find(self.archive, point)) >= 0:
+            self.referee.compare(value, self.archive.values[row])
         self.calls, self.best = loops.add_rows(self.archive, point[None], np.array([value]), called)
         self.context.hints.append((point, value))
 
@@ -179,8 +182,8 @@ class Search:
         return True
 
     def _until_repeat(self) -> float:
-        if self.best >= self.target and not self.referee.checks and not self.context.noisy:
-            return 0  # a target that is reached before any check for noise gets one at once
+        if (self.best >= self.target or self._spent) and self.referee.unchecked and self.best > -math.inf:
+            return 0  # no run ends without one check for noise
         return self.referee.due - self.calls - self.out
 
     def _errand(self) -> Handout | None:

@@ -44,7 +44,7 @@ def readings(text: str) -> dict[str, float]:
         whole = rf"\d*|[1-9]\d{{0,2}}({grouping}\d{{3}})+|[1-9]\d?(,\d\d)+,\d{{3}}"
         if re.fullmatch(rf"[-+]?(?=[{mark}]?\d)({whole})([{mark}]\d*)?(e[-+]?\d+)?", text, re.ASCII):
             digits = re.sub(grouping, "", text).replace(",", ".")
-            if digits.count(".") <= 1:
+            if digits.count(".") <= 1 and math.isfinite(float(digits)):
                 found[mark] = float(digits)
     return found
 

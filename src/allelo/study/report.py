@@ -9,7 +9,6 @@ from importlib import resources
 from typing import Any
 
 import jinja2
-import numpy as np
 
 from allelo import plots
 from allelo.evaluation.dispatch import restore
@@ -40,14 +39,14 @@ def page(study: Study) -> str:
         (value, {name: x.get(name) for name in study.space.names if repr(x.get(name)) != repr(result.x.get(name))})
         for x, value in result.top(11)[1:]
     ]
-    _, values, numbers = result.evaluations()
+    points, _, numbers = result.evaluations()
     template = jinja2.Environment(autoescape=True).from_string(
         (resources.files(__package__) / "report.html").read_text("utf-8")
     )
     return template.render(
         study=study,
         facts=facts,
-        found_at=numbers[np.nanargmax(result.sign * values)] if result.success else None,
+        found_at=next(iter(numbers[(points == result.codes).all(axis=1)]), None),
         explanation=explanation,
         charts=charts,
         runners_up=runners_up,

@@ -59,11 +59,14 @@ class Round:
         point = self._point(row)
         free = [entry for entry in self.at[point.tobytes()] if entry.number not in self.claimed]
         fitting = [entry for entry in free if _same(entry, outcome)] or [entry for entry in free if not entry.outcome]
-        if fitting or (self.correct and len(free) == 1):
+        if self.correct and not fitting and len(free) > 1:
+            raise ValueError(f"write the trial to correct: {' or '.join(str(entry.number) for entry in free)}")
+        if fitting or (self.correct and free):
             self._claim((fitting or free)[0], outcome)
         else:
             self.own.append((point, outcome))
-            self.counts["of your own"] += 1
+            remark = " (replicates of earlier rows)" if free else ""
+            self.counts["of your own" + (remark if self.space.allows(point[None])[0] else " (forbidden)")] += 1
 
     def _claim(self, entry: Entry, outcome: Outcome) -> None:
         if entry.number in self.claimed:

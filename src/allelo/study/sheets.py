@@ -50,7 +50,7 @@ def read(path: Path, needed: list[str], optional: list[str]) -> Sheet:
         for top, row in enumerate(table):
             header = [folded(cell) for cell in row]
             if wanted <= set(header):
-                rows = _rows(path, table, top, header, needed + optional)
+                rows = _rows(path, table, top, header, needed + optional, commas=usual_mark == ".")
                 mark = decimal_mark(row["value"] for row in rows.values())
                 found.append(
                     Sheet(rows, mark or decimal_mark(c for row in rows.values() for c in row.values()) or usual_mark)
@@ -72,12 +72,11 @@ def _tables(path: Path) -> Iterator[tuple[list[list[str]], str | None]]:
         import openpyxl
 
         try:
-            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+            books = [openpyxl.load_workbook(io.BytesIO(data), data_only=computed) for computed in (True, False)]
         except (KeyError, OSError, zipfile.BadZipFile) as error:
             raise ValueError(f"{path} is not an xlsx workbook; save it as xlsx or CSV") from error
-        for sheet in book.worksheets:
-            sheet.reset_dimensions()  # some programs record them wrongly
-            yield [[_cell_text(cell) for cell in row] for row in sheet.iter_rows(values_only=True)], None
+        for computed, written in zip(*(book.worksheets for book in books), strict=True):
+            yield [[*map(_cell_text, *rows)] for rows in zip(computed.rows, written.values, strict=True)], None
         return
     text = decoded(data, path)
     for separator, mark in {",": ".", ";": None, "\t": None, "|": None}.items():
@@ -87,14 +86,15 @@ def _tables(path: Path) -> Iterator[tuple[list[list[str]], str | None]]:
             raise ValueError(f"{path} is not CSV ({error}); save it as xlsx or CSV") from None
 
 
-def _cell_text(value: Any) -> str:
+def _cell_text(cell: Any, written: Any) -> str:
     """An exponent keeps a true number from being read with the other decimal mark."""
+    value = written if cell.value is None and cell.data_type == "n" else cell.value  # a formula that was never computed
     text = "" if value is None else str(value)
     return f"{text}e0" if isinstance(value, float) and "e" not in text else text
 
 
 def _rows(
-    path: Path, table: list[list[str]], top: int, header: list[str], names: list[str]
+    path: Path, table: list[list[str]], top: int, header: list[str], names: list[str], commas: bool
 ) -> dict[int, dict[str, str]]:
     for name in names:
         if header.count(folded(name)) > 1:
@@ -103,7 +103,7 @@ def _rows(
     for number, row in enumerate(table[top + 1 :], start=top + 2):
         cells = {name: row[place] if place < len(row) else "" for name, place in places.items()}
         beyond = row[places["value"] + 1 :][:1] if not any(header[places["value"] + 1 :]) else row[len(header) :]
-        if any(cell.strip().isdigit() for cell in beyond):
+        if commas and any(cell.strip().isdigit() for cell in beyond):
             raise ValueError(f"{path}, row {number}: a number stands under no header; is a decimal comma unquoted?")
         if "".join(cells.values()).strip() and folded(cells["value"]) != "value":
             rows[number] = cells

@@ -41,13 +41,19 @@ class Archive(NamedTuple):
         stored, capacity = int(self.tally[0]["stored"]), len(self.values)
         return np.arange(max(since, stored - capacity, 0), stored if until is None else until) % capacity
 
+    def trimmed(self) -> "Archive":
+        """Without the index and the rows that were never used. It can be read, but not added to."""
+        used = slice(max(int(self.tally[0]["stored"]), 1))
+        kept = {"points": self.points[used], "values": self.values[used], "numbers": self.numbers[used]}
+        return self._replace(**kept, newest=self.newest[:0], older=self.older[:0])
+
     def champion(self) -> Codes:
         return np.array(self.leaders[self.tally[0]["champion"]])
 
 
-def new_archive(sizes: Ints, expected: int | None, cache: bool) -> Archive:
+def new_archive(sizes: Ints, cache: bool) -> Archive:
     n, dtype = len(sizes), np.dtype(code_type(sizes))
-    bits = min(MOST_POINTS, MOST_BYTES // (n * dtype.itemsize), 2 * (expected or MOST_POINTS)).bit_length() - 1
+    bits = min(MOST_POINTS, MOST_BYTES // (n * dtype.itemsize)).bit_length() - 1
     capacity, tally = 2**bits, record(TALLY)
     tally["best"] = -np.inf
     return Archive(
