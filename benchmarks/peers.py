@@ -31,7 +31,7 @@ def climbing(f, sizes, budget, seed, start=None):
 def tpe(f, sizes, budget, seed, start=None, sampler=None):
     import optuna
 
-    optuna.logging.disable_default_handler()
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
     study = optuna.create_study(direction="maximize", sampler=sampler or optuna.samplers.TPESampler(seed=seed))
     if start is not None:
         study.enqueue_trial({f"x{i}": int(code) for i, code in enumerate(start)})

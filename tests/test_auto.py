@@ -98,6 +98,7 @@ def test_regression_joins_only_variables_that_interact():
 
 
 @pytest.mark.parametrize("n", [6, 40])
+@pytest.mark.parametrize("method", ["auto", "pyramid", "regression", "umda", "pbil", "cga", "ecga"])
 def test_noise_is_noticed_and_one_superb_value_is_not_the_answer(method, n):
     rng, calls = np.random.default_rng(0), []
 

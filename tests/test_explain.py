@@ -39,14 +39,19 @@ def test_a_default_run_proves_the_true_interactions(plain):
     assert set(explanation.evidence.values()) == {"proved"}
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_a_strong_variable_and_a_planted_pair_are_found_under_noise(seed):
-    rng = np.random.default_rng(seed)
-    result = allelo.minimize(lambda x: 3 * x[4] + 2 * (x[9] != x[17]) + rng.normal(), [2] * 23, budget=500, seed=seed)
-    explanation = result.explain()
-    assert explanation.evidence == {(9, 17): "statistical"}
-    assert (next(iter(explanation.importance)), set(list(explanation.importance)[:3])) == (4, {4, 9, 17})
-    assert dict(explanation.effects[4])[1] == pytest.approx(1.5, abs=0.4)
+def test_a_strong_variable_and_a_planted_pair_are_found_under_noise():
+    rng, found, effects = np.random.default_rng(0), [], []
+    for seed in range(20):
+        result = allelo.minimize(
+            lambda x: 3 * x[4] + 2 * (x[9] != x[17]) + rng.normal(), [2] * 23, budget=500, seed=seed
+        )
+        explanation = result.explain()
+        assert explanation.evidence[9, 17] == "statistical"
+        assert (next(iter(explanation.importance)), set(list(explanation.importance)[:3])) == (4, {4, 9, 17})
+        found += explanation.interactions
+        effects.append(dict(explanation.effects[4])[1])
+    assert found.count((9, 17)) >= 0.95 * len(found)
+    assert np.mean(effects) == pytest.approx(1.5, abs=0.2)
 
 
 @pytest.mark.parametrize("method", ["factors", "umda"])

@@ -29,12 +29,12 @@ class Pace(NamedTuple):
     spare: int = 0
     overdraw: bool = False
     rolling: bool = False  # top up after each result, instead of waiting for the whole batch
-    width: int = 1
+    generation: int = 1
 
 
 def choose_pace(search: Search, slots: int, batch_size: int | None, vectorized: bool, stored: list[int] | None) -> Pace:
     if batch_size:
-        return Pace(batch_size, overdraw=True, width=batch_size)
+        return Pace(batch_size, overdraw=True, generation=batch_size)
     if (widest := search.method.widest) and slots > widest:
         name = type(search.method).__name__
         warnings.warn(
@@ -43,7 +43,7 @@ def choose_pace(search: Search, slots: int, batch_size: int | None, vectorized: 
         )
     pace = Pace(*batch_limits(search)) if vectorized else Pace(1)
     if slots > 1:
-        pace = Pace(AHEAD * slots, rolling=True, width=GENERATION * slots)
+        pace = Pace(AHEAD * slots, rolling=True, generation=GENERATION * slots)
     return Pace._make(stored) if stored and (stored[2] or stored[0] >= pace.points) else pace
 
 
@@ -67,7 +67,7 @@ class Dispatcher:
         self.numbers = itertools.count(1)
         self.replay: deque[Entry] = deque()
         self.stored = 0  # the number of the last trial that the journal held
-        search.context.width = pace.width
+        search.context.width, search.context.generation = pace.points, pace.generation
         if journal:
             base = journal.settings.get("base", 0)
             restore(search, [entry for entry in journal.entries if entry.number <= base])

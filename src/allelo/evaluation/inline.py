@@ -56,6 +56,7 @@ def batch_limits(search: Search) -> tuple[int, int]:
 
 def in_batches(search: Search, objective: Objective, batch_size: int | None) -> Steps:
     least, spare = batch_limits(search)
+    search.context.width = batch_size or least
     while True:
         handouts = search.ask(batch_size) if batch_size else search.ask(least, spare, overdraw=False)
         if handouts:

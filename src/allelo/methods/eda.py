@@ -79,7 +79,7 @@ def sampler(model: Model, sizes: Ints) -> Callable[[np.random.Generator, int], C
 
 def doubling(context: Context, first: int) -> Iterator[int]:
     """The population of each restart: wide enough for the evaluator, then twice the last while memory allows."""
-    size = -(-first // context.width) * context.width
+    size = -(-first // context.generation) * context.generation
     while True:
         yield size
         if 2 * size * len(context.sizes) <= SELF_SIZED_GENES:

@@ -29,7 +29,8 @@ class Context:
     admissible: Callable[[Codes], Codes]  # repairs points where it can, and drops those that a rule forbids
     repairs: bool  # whether the run may change a proposed point
     noisy: bool  # turns true when the run finds noise
-    width: int = 1  # a generation of fewer points than this would leave the evaluator idle
+    width: int = 1  # points out at a time
+    generation: int = 1  # a generation that sizes itself is a multiple of this, to keep the evaluator busy
     hints: list[tuple[Codes, float]] = field(default_factory=list)  # results that no job asked for
 
     # What the method reports back.

@@ -87,7 +87,7 @@ class Optimizer:
 
 def set_width(search: Search, name: str, count: int) -> int:
     """Let the method know how many points are wanted at a time."""
-    search.context.width = checks.whole(name, count, 1, MOST_GENES // len(search.space))
+    search.context.width = search.context.generation = checks.whole(name, count, 1, MOST_GENES // len(search.space))
     if (widest := search.method.widest) and count > widest:
         warnings.warn(
             f"{type(search.method).__name__} is {widest} points wide by definition, and {name} is {count}; "
