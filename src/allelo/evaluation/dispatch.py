@@ -15,7 +15,7 @@ from allelo.journal import Entry, Journal, Outcome
 from allelo.run.search import Handout, Search
 
 AHEAD = 2  # points asked for a slot, so that one slow call does not leave the others idle
-GENERATION = 8  # points a slot in a generation that sizes itself, for the wait at its end to be short
+GENERATION = 12  # points a slot in a generation that sizes itself, for the wait at its end to be short
 
 
 class Diverged(Exception):

@@ -22,7 +22,8 @@ class OutOfTime(Exception):
 
 
 def one_by_one(search: Search, objective: Objective, batch_size: int | None, deadline: float) -> Steps:
-    space, argument = search.space, np.empty(len(search.space), np.int64)
+    space, memory = search.space, np.empty(len(search.space) + 8, np.int64)
+    argument = memory[-memory.ctypes.data % 64 // 8 :][: len(space)]  # on a cache line, it fills faster
 
     def call() -> float:
         if deadline < math.inf and time.monotonic() > deadline and search.tally["calls"]:
@@ -41,10 +42,9 @@ def one_by_one(search: Search, objective: Objective, batch_size: int | None, dea
             calls = min(4 * calls, 2**30) if time.monotonic() - began < SLICE / 4 else max(calls // 2, 1)
             yield
             continue
-        for handout in search.ask(batch_size or 1):
-            for row in handout.rows():
-                search.tell(row, np.array([objective.one(space.decode(row.points[0]))]))
-                yield
+        for row in [row for handout in search.ask(batch_size or 1) for row in handout.rows()]:
+            search.tell(row, np.array([objective.one(space.decode(row.points[0]))]))
+            yield
         yield
 
 

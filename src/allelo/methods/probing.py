@@ -22,7 +22,10 @@ class Prober:
         self.terms = context.terms = Terms(context.sizes, context.archive.champion(), context.best)
         self.variable: list[int] = self.terms.table.variable.tolist()
         self.measured: set[Changes] = {()}  # a set's weight is exact once all of its subsets are here
-        self.failed: set[int] = set()  # changes that fail by themselves
+        self.failed = np.zeros(len(self.variable), bool)  # by cell: it fails by itself
+        self.unmeasured = np.isin(
+            self.terms.table.variable, live
+        )  # by cell: a change of a live variable, not yet tried
         self.effects: list[float] = []
         self.slight = 0.0  # by how many the negligible interactions have lately outnumbered the others
         self.tolerance = 1e-11 * abs(context.best)
@@ -30,7 +33,9 @@ class Prober:
     def random_changes(self, variables: Ints) -> list[int]:
         sizes, terms = self.context.sizes[variables], self.terms
         values = (terms.anchor[variables] + 1 + (self.context.rng.random(len(sizes)) * (sizes - 1)).astype(int)) % sizes
-        return [cell for cell in (terms.table.offsets[variables] + values).tolist() if cell not in self.failed]
+        cells = terms.table.offsets[variables] + values
+        changes: list[int] = cells[~self.failed[cells]].tolist()
+        return changes
 
     def errs(self, changes: list[int]) -> Generator[Work, None, bool]:
         """Whether the model is wrong about the anchor with these changes. A failed point tells nothing."""
@@ -60,7 +65,9 @@ class Prober:
         return core
 
     def measure_singly(self, changes: list[int]) -> Job:
-        yield from self._measure((cell,) for cell in changes if self.variable[cell] in self.live)
+        cells = np.array(changes, np.int64)
+        yield from self._measure((cell,) for cell in cells[self.unmeasured[cells]].tolist())
+        self.unmeasured[cells] = False
 
     def tabulate(self, changes: list[int]) -> Generator[Work, None, list[tuple[int, ...]]]:
         """Measure the terms within some changes, or within their variables. Gives the variables of the new terms."""
@@ -92,7 +99,7 @@ class Prober:
         points = [self.terms.point(changes) for changes in wanted]
         for changes, point, value in zip(wanted, points, (yield from self._values(points)), strict=True):
             if not math.isfinite(value):
-                self.failed.update(changes if len(changes) == 1 else ())
+                self.failed[changes[0]] |= len(changes) == 1
             elif changes not in self.measured and self.measured.issuperset(
                 itertools.combinations(changes, len(changes) - 1)
             ):

@@ -87,12 +87,13 @@ def _exponents(rows: Codes, columns: Codes, weights: Floats, steps: Floats) -> F
 
 @kernel
 def _distance_sums(columns: Codes, factors: Floats, steps: Floats) -> Floats:
-    sums = np.empty(len(columns))
+    sums = np.zeros(len(columns))
     for i in range(len(columns)):
         totals, step = np.zeros(len(factors)), steps[i]
         for row in range(len(factors)):
             value = columns[i, row]
             for k in range(len(factors)):
                 totals[k] += factors[row, k] * _distance(value, columns[i, k], step)
-        sums[i] = totals.sum()
+        for total in totals:
+            sums[i] += total
     return sums

@@ -49,7 +49,10 @@ class Inspectable(ABC):
 def shares(points: Codes, offsets: Ints) -> Floats:
     """The share of the points that has each value of each variable, end to end."""
     counts, places = np.zeros(offsets[-1], np.uint32), offsets.astype(np.uint32)
-    if len(counts) == 2 * points.shape[1] and (places[1:] - places[:-1]).max() == 2:  # bits add up in SIMD
+    bits = True
+    for i in range(len(offsets)):
+        bits &= offsets[i] == 2 * i
+    if bits:  # they add up in SIMD
         ones = np.zeros(points.shape[1], np.uint32)
         for row in range(len(points)):
             for i in range(len(ones)):

@@ -23,7 +23,9 @@ class Truncation:
         checks.whole("selected", self.selected)
 
     def __call__(self, rng: np.random.Generator, values: Floats) -> Ints:
-        return _truncate(new_stream(rng), values, np.partition(values, -self.selected)[-self.selected], self.selected)
+        split = values.copy()
+        split.partition(-self.selected)
+        return _truncate(new_stream(rng), values, split[-self.selected], self.selected)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from allelo.arrays import Codes, Floats
 from allelo.methods.eda import sampler
 from allelo.methods.method import Context, Method
 from allelo.run.loops import absorb_rows, propose_rows
+from allelo.work.batch import Batch
 from allelo.work.work import Job, Work
 
 Proposal = tuple["Lane", Codes]
@@ -49,15 +50,14 @@ class Lanes:
         context = self.context
         while (self.ready or widen) and (lane := self.front()):
             assert lane.work is not None
-            points = np.empty_like(lane.work.points[:most])
-            count = propose_rows(lane.work, points)
+            count = len(points := _take(lane.work, most))
             if count == 0 and lane.work.done():  # it found nothing more to try
                 self.advance(lane)
                 continue
             if count < most:
                 self.ready.popleft().ready = False
             if count:
-                return lane, points[:count]
+                return lane, points
         if overdraw and self.newest:
             return self.newest, sampler(context.model or context.uniform, context.sizes)(context.rng, most)
         return None
@@ -96,3 +96,10 @@ class Lanes:
         if lane.work is not None and not lane.ready:
             lane.ready = True
             self.ready.append(lane)
+
+
+def _take(work: Work, most: int) -> Codes:
+    if isinstance(work, Batch):
+        return work.propose_many(most)
+    points = np.empty_like(work.points[:most])
+    return points[: propose_rows(work, points)]

@@ -32,9 +32,9 @@ class Handout(NamedTuple):
     note: Note | None = None  # on a repeat that the referee asked for
 
     def rows(self) -> list["Handout"]:
-        if len(self.points) == 1:
-            return [self]
-        return [Handout(self.points[k : k + 1], self.genes[k : k + 1], self.lane) for k in range(len(self.points))]
+        """One a point, to be told in any order. They are copies, since a whole handout may be its work's own rows."""
+        points, genes = self.points.copy(), self.genes.copy()
+        return [Handout(points[k : k + 1], genes[k : k + 1], self.lane, self.note) for k in range(len(points))]
 
 
 class Search:
@@ -212,6 +212,7 @@ class Search:
         space = self.space
         if not (self.cache or space.has_rules):
             return Handout(genes, genes, lane)
+        genes = genes.copy()
         space.repair(self.context.rng, genes)
         points = space.canonical(genes)
         needed = []

@@ -26,6 +26,13 @@ class Batch(NamedTuple):
         self.tally[PROPOSED] = row + 1
         return int(row)
 
+    def propose_many(self, most: int) -> Codes:
+        """The next rows themselves, not copies: an arrival may overwrite them."""
+        first = max(self.tally.tolist())
+        points = self.points[first : first + most]
+        self.tally[PROPOSED] = first + len(points)
+        return points
+
     def absorb(self, point: Codes, value: float) -> None:
         row = self.tally[ARRIVED]
         copy(point, self.points[row])
