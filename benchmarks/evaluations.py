@@ -13,7 +13,7 @@ import ioh
 import joblib
 import numpy as np
 from matplotlib.figure import Figure
-from peers import SOLVERS
+from peers import SOLVERS, Stop
 
 from allelo import problems
 
@@ -56,13 +56,13 @@ def count(problem, sigma, solver, seed, seconds):
     def f(x):
         nonlocal calls, solved
         if solved or time.monotonic() > deadline:
-            raise StopIteration
+            raise Stop
         if (key := x.tobytes()) not in values:
             values[key] = problem(x)
         calls, solved = calls + 1, values[key] >= problem.optimum - 1e-6
         return values[key] + sigma * rng.standard_normal() if sigma else values[key]
 
-    with suppress(StopIteration, RuntimeError):  # a generator turns the one into the other
+    with suppress(Stop):
         solver(f, list(problem.space), 10**6, seed)
     return (calls if sigma else len(values)) if solved else math.inf
 

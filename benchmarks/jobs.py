@@ -82,14 +82,14 @@ def gcc(runs=3):
 
         def f(x):
             if len(sizes) >= 500:
-                raise StopIteration
+                raise peers.Stop
             if (key := x.tobytes()) not in sizes:
                 sizes[key] = 10**5
                 with suppress(Failure):
                     sizes[key] = study.command(study.space.decode(x))
             return -sizes[key]
 
-        with suppress(StopIteration, RuntimeError):
+        with suppress(peers.Stop):
             solver(f, study.space.sizes.tolist(), 600, seed, start=[0] * len(study.space))
         return np.minimum.accumulate(list(sizes.values()))[[0, 99, 249, -1]]
 

@@ -1,4 +1,4 @@
-"""Solvers, each of which maximises f over codes below `sizes` until f raises. Peers keep their default settings."""
+"""Solvers, each of which maximises f over codes below `sizes` until f raises Stop. Peers keep their default settings."""
 
 import itertools
 from functools import partial
@@ -6,6 +6,10 @@ from functools import partial
 import numpy as np
 
 import allelo
+
+
+class Stop(Exception):
+    pass
 
 
 def ours(f, sizes, budget, seed, **options):
@@ -66,13 +70,12 @@ def gomea(f, sizes, budget, seed):
         def objective_function(self, index, variables):
             try:
                 return f(np.array(variables, np.int64))
-            except StopIteration:  # it cannot cross the C++ layer, so report the value that ends the run
+            except Stop:  # it cannot cross the C++ layer, so report the value that ends the run
                 return 1e200
 
     fitness = Fitness(len(sizes), value_to_reach=1e199, alphabet_size=max(sizes))
-    gomea.DiscreteGOMEA(
-        fitness=fitness, linkage_model=gomea.linkage.LinkageTree("NMI", True), random_seed=seed + 1
-    ).run()
+    tree = gomea.linkage.LinkageTree("NMI", True)  # it must outlive the constructor, which keeps only a pointer
+    gomea.DiscreteGOMEA(fitness=fitness, linkage_model=tree, random_seed=seed + 1).run()
 
 
 SOLVERS = {

@@ -1,5 +1,6 @@
 """The default method: it opens with the engine that suits the space, then funds whichever engine is paying."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -29,7 +30,7 @@ class Auto(Method):
 
 def _suits_screening(context: Context) -> bool:
     """Few variables, or too few evaluations or rounds for a pass over them."""
-    n, budget = len(context.sizes), context.budget or float("inf")
+    n, budget = len(context.sizes), context.budget or math.inf
     short = budget < min(context.sizes.sum() - n, 1000) or budget < 12 * context.width
     return n <= FEW_VARIABLES or ((short or context.repairs) and n <= 500)
 
@@ -40,8 +41,19 @@ def _without_noise(context: Context, pyramid: Iterator[Job]) -> Iterator[Job]:
         yield from sifting.jobs()
         factoring = Factoring(context, sifting.live)
         yield from _share(context, factoring.jobs(), pyramid, lambda: 1 if factoring.learning else 0.1)
+        if not factoring.too_wide:
+            yield from _trend(context)
         context.hints.append((context.archive.champion(), context.best))
     yield from pyramid
+
+
+def _trend(context: Context) -> Iterator[Job]:
+    """What is rugged nearby may be smooth from afar. Regression gets a short try, and more while it sets records."""
+    jobs, best = Regression().jobs(context), -math.inf
+    while context.best > best:
+        best, until = context.best, context.stored + 2 * (context.sizes - 1).sum() + 20
+        while context.stored < until:
+            yield next(jobs)
 
 
 def _under_noise(context: Context, pyramid: Iterator[Job]) -> Iterator[Job]:

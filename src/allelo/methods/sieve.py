@@ -12,7 +12,8 @@ from allelo.work.batch import values_of
 from allelo.work.work import Job
 
 PATIENCE = 12  # rounds to wait for the last tests, which may never be told
-GROWTH = 1.6  # of the group after a tie; it shrinks alike after a difference, so half of the tests show one
+LOAD = 0.65  # changes that matter in a group, on average
+MEMORY = 0.9  # what is left of the counts after each find
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,8 @@ class Sifting:
     """Jobs that run side by side test different variables, and all write their gains into one point."""
 
     def __init__(self, context: Context) -> None:
-        self.context, self.size, self.largest = context, 1.0, 0.0
+        self.context, self.largest = context, 0.0
+        self.tested, self.found = 1.0, 0.5  # changes, and those of them that mattered
         self.live: list[int] = []  # the variables that were seen to matter
         self.loose = deque(i for i in context.rng.permutation(len(context.sizes)).tolist() if context.sizes[i] > 1)
         self.quiet: list[int] = []  # those whose values have all tied since the last gain
@@ -46,7 +48,9 @@ class Sifting:
         self.point = context.archive.champion() if context.best > -math.inf else context.random_points(1)[0]
         while self.loose or (self.running and waited < PATIENCE * context.width):
             waited = 0 if self.loose else waited + 1
-            count = min(int(self.size), -(-len(self.loose) * 2 // (context.width + 1)))  # leave some for other slots
+            count = min(
+                max(int(LOAD * self.tested / self.found), 1), -(-len(self.loose) * 2 // (context.width + 1))
+            )  # leave some for other slots
             group = [self.loose.popleft() for _ in range(count)]
             yield self._test(group) if group else try_nearby(context)
         yield try_points(self.point[None].copy())  # gains made side by side have not met yet
@@ -71,8 +75,9 @@ class Sifting:
                     differs, after = cut, score
                     break
                 ties = cut
-        self.size = max(self.size / GROWTH, 1) if differs else min(self.size * GROWTH, len(base))
+        self.tested += differs or ties
         if differs:
+            self.tested, self.found = MEMORY * self.tested, MEMORY * (self.found + 1)
             self.loose.extendleft(group[differs:][::-1])
             yield from self._tune(base, group[:differs], values[:differs], before, after)
         for i in group[:ties]:

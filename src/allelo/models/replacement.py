@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from allelo.arrays import Codes, Population
 from allelo.kernels.jit import kernel, lean
 from allelo.kernels.native import copy, popcount
-from allelo.kernels.random import Stream, draw_to, new_stream
+from allelo.kernels.random import Stream, fill, new_stream
 from allelo.models.selection import Truncation
 
 Replacement = Callable[[np.random.Generator, Population, Population], Population]
@@ -65,10 +65,12 @@ def _bit_planes(points: Codes, planes: int) -> NDArray[np.uint64]:
 def _compete(stream: Stream, old: Population, new: Population, window: int) -> None:
     planes = max(_planes_needed(old.points), _planes_needed(new.points))
     olds, news = _bit_planes(old.points, planes), _bit_planes(new.points, planes)
-    order = np.arange(len(old.values)).astype(np.uint64)
+    order, words = np.arange(len(old.values)).astype(np.uint64), np.empty(window, np.uint64)
     for child in range(len(new.values)):
-        for place in range(window):
-            draw_to(stream, order, place)
+        fill(stream, words, np.uint64(2**32 - 1))
+        for place in range(window):  # the start of a shuffle
+            other = np.uint64(place) + (words[place] * np.uint64(len(order) - place) >> np.uint64(32))
+            order[place], order[other] = order[other], order[place]
         nearest = 2**62  # the distance, then the place in the window, so that the first of equals wins
         for place in range(window):
             nearest = min(nearest, _distance(olds, order[place], news, child) << 32 | place)
