@@ -1,4 +1,4 @@
-"""Solvers, each of which maximises f over codes below `sizes` until f raises Stop. Peers keep their default settings."""
+"""Solvers: each maximises f over codes below `sizes` until f raises Stop. Peers keep their default settings."""
 
 import itertools
 from functools import partial
