@@ -1,11 +1,14 @@
 import signal
 import time
+from functools import partial
 
 import hypothesis
 import psutil
 import pytest
 
 from allelo.methods import BY_NAME
+
+RESTORE_CTRL_C = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 hypothesis.settings.load_profile("seeded")
@@ -58,7 +61,7 @@ def gone():
 @pytest.fixture
 def interruptible():
     """For `preexec_fn`: a shell's background jobs, such as this test run may be, ignore Ctrl-C."""
-    return lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    return RESTORE_CTRL_C
 
 
 def pytest_addoption(parser):

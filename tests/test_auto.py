@@ -139,3 +139,17 @@ def test_known_replicates_are_judged_by_their_mean():
     result = allelo.Optimizer([9], known=[([0], -5), ([0], 50), ([1], 1), ([1], 2)]).result
     assert (result.x[0], result.fun) == (1, 1.5)
     assert "flatter" in result.message
+
+
+def test_noise_that_starts_late_is_noticed(recorded):
+    rng = np.random.default_rng(0)
+    objective = recorded(lambda x: np.sin(x @ np.arange(30)) + (len(objective.calls) > 1500) * rng.normal())
+    result = allelo.maximize(objective, [2] * 30, budget=6000, seed=0)
+    assert (result.nfev, result.noisy) == (6000, True)
+
+
+def test_a_trend_is_found_under_a_rugged_surface():
+    def objective(x):
+        return x.sum() + np.random.default_rng(x).uniform(-2, 2) * (x.sum() < 60)
+
+    assert allelo.maximize(objective, [2] * 60, budget=600, seed=0).x.sum() >= 58

@@ -6,6 +6,7 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
 import allelo
+from allelo import lab, problems
 from allelo.arrays import Population
 from allelo.models import replacement
 from allelo.models.entropy import columns_of, information
@@ -84,16 +85,13 @@ def test_variables_that_always_agree_form_one_cluster(n):
 
 
 def test_ecga_finds_the_blocks_and_the_optimum_of_shuffled_traps():
-    counts = []
-    for seed in range(5):
-        order, seen = np.random.default_rng(seed).permutation(40), []
-        result = allelo.maximize(
-            lambda x, order=order: trap(x[:, order], 4), [2] * 40, method=allelo.ECGA(1000), vectorized=True,
-            target=40, budget=20_000, seed=seed, callback=lambda state, seen=seen: seen.extend(state.model.groups),
-        )  # fmt: skip
-        assert all(block in seen for block in np.sort(order.reshape(-1, 4)).tolist())
-        counts.append(result.nfev)
-    assert np.mean(counts) < 1.5 * 5344
+    """A population of 1,000 is about the least that succeeds ten times in a row, so a few runs fail."""
+    problem, method = problems.shuffled(problems.trap(40)), allelo.ECGA(1000)
+    runs = lab.repeat(problem, method, 40, budget=20_000)
+    assert runs["solved"].mean() >= 0.8
+    assert runs["evaluations"][runs["solved"]].mean() < 1.5 * 5344
+    best_models = lab.dependencies(problem, method, 10, budget=8000, target=None).groupby("run")["missing"].min()
+    assert best_models.median() == 0
 
 
 @pytest.mark.parametrize("method", ["ecga", "pyramid", allelo.ECGA(replacement="restricted")])

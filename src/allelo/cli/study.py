@@ -4,7 +4,6 @@ import json
 import shlex
 import signal
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from importlib import resources
 from pathlib import Path
@@ -38,7 +37,7 @@ def run(
 ) -> None:
     """Search by running the study's command. Running it again resumes."""
     from allelo.api import optimize
-    from allelo.evaluation.command import kill_running
+    from allelo.evaluation.command import threads
     from allelo.study.file import load
 
     study = load(file)
@@ -57,8 +56,7 @@ def run(
             if scheduler:
                 executor, options["workers"] = stack.enter_context(_client(scheduler)), workers
             else:
-                executor = stack.enter_context(ThreadPoolExecutor(options.get("workers", 1)))
-                stack.callback(kill_running)
+                executor = stack.enter_context(threads(options.get("workers", 1)))
             result = optimize(
                 study.direction,
                 study.command,

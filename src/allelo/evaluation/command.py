@@ -10,7 +10,8 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, ClassVar
@@ -112,9 +113,19 @@ class Command:
             raise Failure(f"the pattern matched {last[0]!r}; put the number alone in a group, (...)") from None
 
 
-def kill_running() -> None:
-    for pid in list(_running):
-        _kill(pid)
+@contextmanager
+def threads(count: int) -> Iterator[ThreadPoolExecutor]:
+    """An executor for commands, which kills those that are running when it is left."""
+    executor = ThreadPoolExecutor(count)
+    try:
+        yield executor
+    finally:
+        closing = threading.Thread(target=executor.shutdown, kwargs={"cancel_futures": True})
+        closing.start()
+        while closing.is_alive():  # a command may just be starting
+            for pid in list(_running):
+                _kill(pid)
+            closing.join(0.05)
 
 
 def _kill(pid: int, alive: bool = True) -> None:

@@ -23,9 +23,8 @@ class Auto(Method):
         if _suits_screening(context):
             limit = max(SCREENED, 6 * min(context.width, 200))
             yield from _while(lambda: context.stored < limit, Screening().jobs(context))
-        pyramid = Pyramid().jobs(context)
-        yield from _while(lambda: not context.noisy, _without_noise(context, pyramid))
-        yield from _under_noise(context, pyramid)
+        yield from _while(lambda: not context.noisy, _without_noise(context))
+        yield from _under_noise(context)
 
 
 def _suits_screening(context: Context) -> bool:
@@ -35,14 +34,14 @@ def _suits_screening(context: Context) -> bool:
     return n <= FEW_VARIABLES or ((short or context.repairs) and n <= 500)
 
 
-def _without_noise(context: Context, pyramid: Iterator[Job]) -> Iterator[Job]:
+def _without_noise(context: Context) -> Iterator[Job]:
+    pyramid = Pyramid().jobs(context)
     if not context.repairs:  # these two need exactly the points that they ask for
         sifting = Sifting(context)
         yield from sifting.jobs()
         factoring = Factoring(context, sifting.live)
         yield from _share(context, factoring.jobs(), pyramid, lambda: 1 if factoring.learning else 0.1)
-        if not factoring.too_wide:
-            yield from _trend(context)
+        yield from _trend(context)
         context.hints.append((context.archive.champion(), context.best))
     yield from pyramid
 
@@ -56,9 +55,10 @@ def _trend(context: Context) -> Iterator[Job]:
             yield next(jobs)
 
 
-def _under_noise(context: Context, pyramid: Iterator[Job]) -> Iterator[Job]:
+def _under_noise(context: Context) -> Iterator[Job]:
     enough = context.stored + 30 * context.sizes.sum()  # for the regression to have found what it can
-    yield from _share(context, Regression().jobs(context), pyramid, lambda: 1 if context.stored < enough else 0.5)
+    regression, pyramid = Regression().jobs(context), Pyramid().jobs(context)
+    yield from _share(context, regression, pyramid, lambda: 1 if context.stored < enough else 0.5)
 
 
 def _share(context: Context, first: Iterator[Job], second: Iterator[Job], share: Callable[[], float]) -> Iterator[Job]:

@@ -12,7 +12,7 @@ from allelo.models.group_effects import GroupEffects
 from allelo.models.model import shares
 from allelo.work.work import Job
 
-MOST_GENES = 2**23  # points times variables that are fitted
+MOST_GENES = 2**22  # points times variables that are fitted
 MOST_DRAWS = 2**20  # points times cells in one round
 
 
