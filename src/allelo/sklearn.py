@@ -47,7 +47,7 @@ class FeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # type
             options = {"cv": folds, "scoring": self.scoring, "n_jobs": self.n_jobs, "error_score": "raise"}
             return float(cross_val_score(self.estimator, X[:, np.flatnonzero(mask)], y, **options).mean())
 
-        space = Space([2] * n, [Count(1, 1, most) if most < n else np.any])
+        space = Space([2] * n, [Count(1, 1, most) if most < n else any])
         seed = int(check_random_state(self.random_state).randint(2**31))
         start = None if most < n else np.ones(n, int)
         result = self.result_ = maximize(

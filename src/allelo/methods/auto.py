@@ -30,7 +30,7 @@ class Auto(Method):
 def _suits_screening(context: Context) -> bool:
     """Few variables, or too few evaluations or rounds for a pass over them."""
     n, budget = len(context.sizes), context.budget or math.inf
-    short = budget < min(context.sizes.sum() - n, 1000) or budget < 12 * context.width
+    short = budget < min(int(context.sizes.sum()) - n, 1000) or budget < 12 * context.width
     return n <= FEW_VARIABLES or ((short or context.repairs) and n <= 500)
 
 

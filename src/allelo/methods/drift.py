@@ -13,7 +13,7 @@ from allelo.arrays import Ints
 
 def alphabet(sizes: Ints) -> int:
     """The r to plan for. A few huge variables must not put off all learning."""
-    return int(min(max(sizes.max(), 2), 32))
+    return min(max(int(sizes.max()), 2), 32)
 
 
 def tick(selected: Ints, rate: float) -> float:
