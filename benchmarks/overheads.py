@@ -65,8 +65,8 @@ def main():
     print("| method | shape |", " | ".join(INTERFACES), "|\n|---|---|" + "--:|" * len(INTERFACES))
     for method in sys.argv[1:] or ["auto", "pyramid", "umda", "cga", "ecga"]:
         for n, r in SHAPES:
-            if method == "ecga" and n > 1000:
-                continue  # seconds a generation
+            if method == "ecga" and n >= 1000:
+                continue  # learning its groups is quadratic
             cells = []
             for run in INTERFACES.values():
                 run([r] * 30, method=method, budget=50)

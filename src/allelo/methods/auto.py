@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from allelo.methods.factors import Factoring
 from allelo.methods.method import Context, Method
 from allelo.methods.pyramid import Pyramid
-from allelo.methods.regression import Regression
+from allelo.methods.regression import MOST_GENES, Regression
 from allelo.methods.screening import Screening
 from allelo.methods.sieve import Sifting
 from allelo.work.work import Job
@@ -48,9 +48,9 @@ def _without_noise(context: Context) -> Iterator[Job]:
 
 def _trend(context: Context) -> Iterator[Job]:
     """What is rugged nearby may be smooth from afar. Regression gets a short try, and more while it sets records."""
-    jobs, best = Regression().jobs(context), -math.inf
-    while context.best > best:
-        best, until = context.best, context.stored + 2 * (context.sizes - 1).sum() + 20
+    jobs, best, needed = Regression().jobs(context), -math.inf, 2 * int((context.sizes - 1).sum()) + 20
+    while context.best > best and needed * len(context.sizes) <= MOST_GENES:  # or else it could not fit them all
+        best, until = context.best, context.stored + needed
         while context.stored < until:
             yield next(jobs)
 

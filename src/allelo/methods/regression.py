@@ -35,7 +35,7 @@ class Regression(Method):
             if context.stored >= 1.25 * tested_at:  # from scratch, so that a false alarm does not last
                 model, tested_at = GroupEffects.learned(context.sizes, points, values, context.rng), context.stored
             model.fit(points, values)
-            count = min(max(len(values) // 25, cells // 100, 8, context.width), MOST_DRAWS // cells + 2)
+            count = min(max(len(values) // 25, cells // 20, 8, context.width), MOST_DRAWS // cells + 2)
             # A few points try for the optimum. The others range from near it to nearly uniform, which teaches most.
             drawn = model.draw(
                 context.rng, np.append(np.linspace(0, 0.5, count // 7 + 1), np.geomspace(4, 400, count))[:count]
