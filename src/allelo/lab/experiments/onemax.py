@@ -1,5 +1,7 @@
 """The measurements of Radetic and Pelikan, by their section 4.1: one bisection of 10 runs on OneMax."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -12,6 +14,8 @@ from allelo.lab.bisection import bisect
 from allelo.lab.runs import Row
 from allelo.methods.ecga import ECGA
 from allelo.run.result import Result
+
+LARGEST, MOST_RESTARTS = 2048, 10
 
 
 def learned(replacement: str, n: int, bisection: int, seed: int) -> pd.DataFrame:
@@ -26,7 +30,11 @@ def fixed(replacement: str, n: int, k: int, groups: int, bisection: int, seed: i
 
 
 def _bisect(
-    method: "partial[ECGA]", lengths: list[int], generations: int, seed: int, **options: object
+    method: Callable[[int], ECGA],
+    lengths: list[int],
+    generations: int,
+    seed: int,
+    observe: Callable[[Result], Row] | None = None,
 ) -> pd.DataFrame:
     bounds = starts(np.array(lengths))
 
@@ -36,8 +44,12 @@ def _bisect(
         return True if solved else None if possible else False
 
     problem = problems.onemax(sum(lengths))
-    table = bisect(problem, method, generations=generations, success=success, bisections=1, seed=seed, **options)  # type: ignore[arg-type]
-    return table.drop(columns="bisection")
+    once = partial(bisect, problem, method, generations=generations, success=success, observe=observe, bisections=1)
+    # Under niching, large populations stall, so doubling can step over all those that succeed. Then it starts afresh.
+    for restarts in range(MOST_RESTARTS):
+        with suppress(RuntimeError):
+            return once(largest=LARGEST, seed=seed + restarts).drop(columns="bisection").assign(restarts=restarts)
+    raise RuntimeError(f"no population up to {LARGEST:,} succeeded in {MOST_RESTARTS} bisections")
 
 
 def _group_sizes(state: Result) -> Row:
