@@ -7,13 +7,17 @@ import argparse
 import math
 import statistics
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from typing import NamedTuple
 
 import ioh
 import joblib
 import numpy as np
 from matplotlib.figure import Figure
 from peers import SOLVERS, Stop
+from scipy.linalg import block_diag
+from scipy.optimize import milp
 
 from allelo import problems
 
@@ -28,6 +32,33 @@ def built_in(make, *arguments):
     return lambda: problems.shuffled(make(*arguments))
 
 
+class Problem(NamedTuple):
+    space: list[int]
+    optimum: float
+    formula: Callable
+
+    def __call__(self, x):
+        return self.formula(x)
+
+
+def product(inner):
+    return Problem(inner.space, math.exp(4), lambda x: math.exp(4 * inner(x) / inner.optimum))
+
+
+def assignment(jobs, agents):
+    """Overload costs 3 a unit. The target is 1% under the best assignment that has none."""
+    rng, every = np.random.default_rng(1), np.arange(jobs)
+    profit, load = rng.integers(15, 26, (agents, jobs)), rng.integers(5, 26, (agents, jobs))
+    capacity = load.sum(axis=1) * 0.8 // agents
+    rules = [(np.tile(np.eye(jobs), agents), 1, 1), (block_diag(*load), 0, capacity)]
+    best = -milp(-profit.ravel(), constraints=rules, integrality=1, bounds=(0, 1)).fun
+
+    def formula(x):
+        return profit[x, every].sum() - 3 * np.maximum(np.bincount(x, load[x, every], agents) - capacity, 0).sum()
+
+    return Problem([agents] * jobs, 0.99 * best, formula)
+
+
 CASES = {  # name: problem, standard deviation of the noise
     "OneMax 80×5": (built_in(problems.onemax, 80, 5), 0),
     "LeadingOnes 40×3": (built_in(problems.leading_ones, 40, 3), 0),
@@ -36,6 +67,8 @@ CASES = {  # name: problem, standard deviation of the noise
     "NK-4 50×2": (built_in(problems.nk_chain, 50, 4), 0),
     "NK-2 8×6": (built_in(problems.nk_chain, 8, 2, 6), 0),
     "HIFF 64×2": (built_in(problems.hiff, 64), 0),
+    "Product of NK-3 36×3": (lambda: product(problems.shuffled(problems.nk_chain(36, 3, 3))), 0),
+    "Assignment 36×6": (lambda: assignment(36, 6), 0),
     "Deceptive blocks 30×2": (built_in(problems.deceptive_leading_blocks, 30), 0),
     "Jump-2 40×2": (built_in(problems.jump, 40, 2), 0),
     "Noisy OneMax 50×3": (built_in(problems.onemax, 50, 3), 4),

@@ -4,6 +4,8 @@ import itertools
 
 import numpy as np
 import pytest
+from scipy.linalg import block_diag
+from scipy.optimize import LinearConstraint, milp
 
 import allelo
 from allelo import problems
@@ -68,7 +70,7 @@ def test_frozen_noise_ends_the_exact_model_early(monkeypatch):
     assert seen[0].prober.spent < 300
 
 
-@pytest.mark.parametrize("method", ["auto", "screening", "sieve", "pyramid"])
+@pytest.mark.parametrize("method", ["auto", "screening", "sieve", "annealing", "pyramid"])
 def test_ordered_variables_use_their_order(method):
     space = {"a": range(1000), "b": range(1000)}
     budget = 40 if method in ("auto", "screening") else 200
@@ -148,8 +150,41 @@ def test_noise_that_starts_late_is_noticed(recorded):
     assert (result.nfev, result.noisy) == (6000, True)
 
 
-def test_a_trend_is_found_under_a_rugged_surface():
+def test_a_trend_is_found_under_frozen_noise():
     def objective(x):
         return x.sum() + np.random.default_rng(x).uniform(-2, 2) * (x.sum() < 60)
 
     assert allelo.maximize(objective, [2] * 60, budget=600, seed=0).x.sum() >= 58
+
+
+@pytest.mark.parametrize("n", range(56, 72, 4))
+def test_a_trend_is_found_under_a_parity(n):
+    assert allelo.maximize(lambda x: x.sum() + 2 * (x.sum() % 2 == 0), [2] * n, budget=600, seed=0).fun == n + 2
+
+
+@pytest.mark.parametrize("bent", [lambda t: 3 + 5 * np.exp(4 * t), lambda t: -np.exp(-3 * t)], ids=["gain", "cost"])
+def test_a_product_of_tables_is_solved_as_soon_as_their_sum(bent):
+    problem = problems.shuffled(problems.nk_chain(50, 4))
+    result = allelo.maximize(lambda x: bent(problem(x) / problem.optimum), problem.space, budget=2000, seed=0)
+    assert result.fun == bent(1.0)
+
+
+def test_annealing_learns_to_leave_bad_values_alone(recorded):
+    objective = recorded(lambda x: np.sin(x[:10] @ np.arange(1, 11)) - 10 * np.count_nonzero(x[10:]))
+    allelo.maximize(objective, [4] * 20, method="annealing", budget=4000, seed=0, cache=False)
+    spoiled = np.array(objective.calls)[:, 10:].any(axis=1)
+    assert spoiled[1000:].mean() < 0.35  # changes drawn evenly would spoil at least half of the points
+
+
+def test_the_default_comes_within_a_percent_of_the_best_assignment():
+    rng = np.random.default_rng(0)
+    profit, load, jobs = rng.integers(15, 26, (5, 30)), rng.integers(5, 26, (5, 30)), np.arange(30)
+    capacity = load.sum(axis=1) * 0.8 // 5
+    once = LinearConstraint(np.tile(np.eye(30), 5), 1, 1)
+    fits = LinearConstraint(block_diag(*load), ub=capacity)
+    best = -milp(-profit.ravel(), constraints=[once, fits], integrality=1, bounds=(0, 1)).fun
+
+    def objective(x):
+        return profit[x, jobs].sum() - 3 * np.maximum(np.bincount(x, load[x, jobs], 5) - capacity, 0).sum()
+
+    assert allelo.maximize(objective, [5] * 30, budget=30_000, target=0.99 * best, seed=0).stop_reason == "target"

@@ -7,6 +7,7 @@ from . import theory as theory
 from .api import maximize as maximize
 from .api import minimize as minimize
 from .explain import Explanation as Explanation
+from .methods.annealing import Annealing as Annealing
 from .methods.cga import CompactGA as CompactGA
 from .methods.ecga import ECGA as ECGA
 from .methods.eda import EDA as EDA

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from allelo import checks
+from allelo.methods.annealing import Annealing
 from allelo.methods.auto import Auto
 from allelo.methods.cga import CompactGA
 from allelo.methods.ecga import ECGA
@@ -24,6 +25,7 @@ BY_NAME: dict[str, Callable[[], Method]] = {
     "screening": Screening,
     "sieve": Sieve,
     "factors": Factors,
+    "annealing": Annealing,
     "regression": Regression,
 }
 

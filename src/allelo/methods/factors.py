@@ -3,9 +3,7 @@
 For bits, the idea is that of Dushatskiy, Alderliesten and Bosman (2021).
 """
 
-import itertools
 import math
-from collections import defaultdict
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -14,15 +12,19 @@ import numpy as np
 from allelo.methods.method import Context, Method
 from allelo.methods.moves import try_nearby
 from allelo.methods.probing import Prober
+from allelo.methods.sharing import as_long_as, while_paying
 from allelo.methods.sieve import Sifting
 from allelo.models.annealing import anneal
 from allelo.models.elimination import maximum
+from allelo.models.links import Links
+from allelo.models.scale import PLAIN, Scale, common_bend
 from allelo.models.terms import WIDEST
 from allelo.work.work import Job, Work
 
 GROWTH = 1.2  # of a probe after a right prediction; it shrinks alike after a wrong one
 MOST_TERMS = 200_000
 STEPS = {False: 10, True: 300}  # of annealing for each evaluation, by whether the model is nearly complete
+STINT = 10  # evaluations for each value in the space, in which the model of a product must set a record
 
 
 @dataclass(frozen=True)
@@ -35,27 +37,31 @@ class Factors(Method):
         while True:
             sifting = Sifting(context)
             yield from sifting.jobs()
-            yield from Factoring(context, sifting.live).jobs()
+            factoring = Factoring(context, sifting.live)
+            yield from factoring.jobs()
+            yield from factoring.as_product()
             yield try_nearby(context)
 
 
 class Factoring:
-    def __init__(self, context: Context, live: Sequence[int]) -> None:
-        self.context, self.prober = context, Prober(context, live)
+    def __init__(self, context: Context, live: Sequence[int], scale: Scale = PLAIN) -> None:
+        self.context, self.live, self.prober, self.links = context, live, Prober(context, live, scale), Links()
         self.pool = np.array(live, np.int64)  # the variables to probe: all of them, once the live ones are understood
-        self.size = 2.0
-        self.neighbours: dict[int, set[int]] = defaultdict(set)
-        self.guesses: list[tuple[int, ...]] = []  # sets of variables of which every pair interacts
-        self.guessed: set[tuple[int, ...]] = set()
-        self.guess_record, self.audit_record = [1, 1], [0, 0]  # noes, yeses
-        self.too_wide = self.found_at = self.searched_at = 0
-        self.best, self.searched_terms = self.prober.terms.anchor, 0
-        self.solved = False  # whether `best` is the model's exact maximum
+        self.size = 2.0  # of a probe
+        self.audits = [0, 0]  # pairs whose interaction stayed the same elsewhere, and pairs whose did not
+        self.widest = self.too_wide = self.found_at = self.searched_at = self.searched_terms = 0
+        self.best, self.solved = self.prober.terms.anchor, False  # solved: it is the model's exact maximum
+        if scale is PLAIN:  # a product is only nearly exact, so its terms prove nothing
+            context.terms = self.prober.terms
+
+    @property
+    def outgrown(self) -> bool:
+        return self.too_wide >= 2
 
     @property
     def hopeless(self) -> bool:
         """Terms are too wide or too many, or they change with nearly any other variable."""
-        return self.too_wide >= 2 or self.prober.terms.count > MOST_TERMS or _surely_above(0.65, *self.audit_record)
+        return self.outgrown or self.prober.terms.count > MOST_TERMS or _surely_above(0.65, *self.audits)
 
     @property
     def nearly_complete(self) -> bool:
@@ -63,8 +69,7 @@ class Factoring:
 
     @property
     def learning(self) -> bool:
-        spent = self.prober.spent
-        return spent - self.found_at < max(self.found_at / 3, 3 * len(self.context.sizes))
+        return self.prober.spent - self.found_at < max(self.found_at / 3, 3 * len(self.context.sizes))
 
     def jobs(self) -> Iterator[Job]:
         while math.isfinite(self.prober.terms.base) and not self.hopeless:
@@ -72,10 +77,21 @@ class Factoring:
             due = waited >= max(self.searched_at * (0.06 if self.nearly_complete else 0.2), 6)
             if due and self.prober.terms.count and (grown or not self.solved):
                 yield self._search(waited)
-            elif self.guesses and self.guess_record[1] > self.guess_record[0] / 8:
-                yield self._guess(self.guesses.pop())
+            elif self.links.promising:
+                yield self._guess(self.links.guesses.pop())
             else:
                 yield self._probe()
+
+    def jobs_while_learning(self) -> Iterator[Job]:
+        return as_long_as(lambda: self.learning, self.jobs())
+
+    def as_product(self) -> Iterator[Job]:
+        """If effects grew in step with the value, start again on a log scale, and again from each better anchor."""
+        context, best = self.context, -math.inf
+        scale = Scale(self.prober.terms.base, common_bend(self.prober.bends))
+        while scale.bend and context.best > best:
+            best, jobs = context.best, Factoring(context, self.live, scale).jobs_while_learning()
+            yield from while_paying(context, jobs, STINT * int(context.sizes.sum()))
 
     def _probe(self) -> Job:
         n = len(self.context.sizes)
@@ -90,7 +106,7 @@ class Factoring:
     def _guess(self, variables: tuple[int, ...]) -> Job:
         changes = self.prober.random_changes(np.array(variables))
         erred = yield from self.prober.errs(changes)
-        self.guess_record[erred] += 1
+        self.links.record[erred] += 1
         if erred:
             yield from self._learn(changes)
 
@@ -111,26 +127,21 @@ class Factoring:
         yield from self.prober.measure_singly(changes)
         erred = yield from self.prober.errs(changes)
         if erred:
-            core = yield from self.prober.shrink(changes, self.neighbours)
+            core = yield from self.prober.shrink(changes, self.links.neighbours)
             yield from self._learn(core)
-            if len(core) == 2 and self.size < 4 and not _surely_above(0.35, *self.audit_record[::-1]):
-                self.audit_record[(yield from self.prober.varies(core))] += 1
+            if len(core) == 2 and self.size < 4 and not _surely_above(0.35, *self.audits[::-1]):
+                count = len(self.live) // 8 + 1 + self.audits[0] % 2  # always an even count would miss a parity
+                self.audits[(yield from self.prober.varies(core, count))] += 1
         return erred
 
     def _learn(self, changes: list[int]) -> Job:
-        if len(changes) > WIDEST:
-            self.too_wide += 1
-            return
-        scopes = yield from self.prober.tabulate(changes)
-        for scope in scopes:
+        # Wide terms that turn out late to be parts of wider ones mean a hierarchy, with wider still to come.
+        late = self.size >= len(self.pool) / 10
+        self.too_wide += len(changes) > WIDEST or (late and len(changes) > self.widest >= 4)
+        self.widest = max(self.widest, len(changes))
+        if len(changes) <= WIDEST and (scopes := (yield from self.prober.tabulate(changes))):
             self.found_at = self.prober.spent
-            for a, b in itertools.permutations(scope, 2):
-                self.neighbours[a].add(b)
-        for scope in scopes:
-            for other in sorted(set.intersection(*(self.neighbours[i] for i in scope))) if len(scope) > 1 else ():
-                if (guess := tuple(sorted((*scope, other)))) not in self.guessed and len(self.guessed) < MOST_TERMS:
-                    self.guessed.add(guess)
-                    self.guesses.append(guess)
+            self.links.add(scopes)
 
 
 def _surely_above(share: float, noes: int, yeses: int) -> bool:

@@ -8,25 +8,26 @@ import numpy as np
 
 from allelo.arrays import Codes, Ints
 from allelo.methods.method import Context
+from allelo.models.scale import Scale
 from allelo.models.terms import WIDEST, Changes, Terms
 from allelo.work.batch import values_of
 from allelo.work.work import Job, Work
 
 MOST_CELLS = 256  # a table up to this size is measured whole, which is cheaper than finding its terms one by one
 NEGLIGIBLE = 0.01  # of a typical effect: when most interactions are this small, they are taken for rounding
+SLACK = 0.03  # of a typical effect: how far from exact a product may be
 
 
 class Prober:
-    def __init__(self, context: Context, live: Sequence[int]) -> None:
-        self.context, self.live, self.spent = context, set(live), 0
-        self.terms = context.terms = Terms(context.sizes, context.archive.champion(), context.best)
+    def __init__(self, context: Context, live: Sequence[int], scale: Scale) -> None:
+        self.context, self.live, self.scale, self.spent = context, set(live), scale, 0
+        self.terms = Terms(context.sizes, context.archive.champion(), scale.height(context.best))
         self.variable: list[int] = self.terms.table.variable.tolist()
         self.measured: set[Changes] = {()}  # a set's weight is exact once all of its subsets are here
         self.failed = np.zeros(len(self.variable), bool)  # by cell: it fails by itself
-        self.unmeasured = np.isin(
-            self.terms.table.variable, live
-        )  # by cell: a change of a live variable, not yet tried
-        self.effects: list[float] = []
+        self.unmeasured = np.isin(self.terms.table.variable, live)  # by cell: a live one, not yet tried by itself
+        self.effects: list[float] = []  # sorted sizes of single changes
+        self.bends: list[float] = []  # by how much such an effect grew, for each unit of value gained elsewhere
         self.slight = 0.0  # by how many the negligible interactions have lately outnumbered the others
         self.tolerance = 1e-11 * abs(context.best)
 
@@ -82,14 +83,16 @@ class Prober:
         found = yield from self._measure(each for subset in subsets for each in itertools.product(*subset))
         return list(dict.fromkeys(tuple(self.variable[cell] for cell in each) for each in found))
 
-    def varies(self, pair: list[int]) -> Generator[Work, None, bool]:
-        """Whether a pair's interaction is another once an eighth of the other variables have changed."""
+    def varies(self, pair: list[int], count: int) -> Generator[Work, None, bool]:
+        """Whether a pair's interaction is another once `count` other variables have changed."""
         others = sorted(self.live - {self.variable[cell] for cell in pair})
-        around = self.random_changes(self.context.rng.permutation(np.array(others, np.int64))[: len(others) // 8 + 1])
+        around = self.random_changes(self.context.rng.permutation(np.array(others, np.int64))[:count])
         corners = [self.terms.point(base + extra) for base in ([], around) for extra in ([], pair[:1], pair[1:], pair)]
-        values = yield from self._values(corners)
-        difference = sum(sign * value for sign, value in zip([1, -1, -1, 1, -1, 1, 1, -1], values, strict=True))
-        return self._matters(difference, max(map(abs, values)), len(corners))
+        here, there = np.reshape((yield from self._values(corners)), (2, 4))
+        with np.errstate(all="ignore"):  # points may fail or tie
+            growths = (there[1:3] - there[0]) / (here[1:3] - here[0])  # in a product, no effect changes its sign
+            self.bends += np.where(growths > 0, (growths - 1) / (there[0] - here[0]), np.nan).tolist()
+            return self._matters((here - there) @ [1, -1, -1, 1], max(*here, *there, key=abs), len(corners))
 
     def _measure(self, sets: Iterable[Changes]) -> Generator[Work, None, list[Changes]]:
         """The sets must come after their subsets."""
@@ -124,8 +127,11 @@ class Prober:
         return True
 
     def _matters(self, error: float, value: float, changes: int) -> bool:
-        return bool(max(self.tolerance, 1e-11 * abs(value)) * math.sqrt(1 + changes) < abs(error) < math.inf)
+        tolerance = max(self.tolerance, 1e-11 * abs(value))
+        if self.scale.bend and self.effects:
+            tolerance += SLACK * self.effects[len(self.effects) // 2] * self.scale.stretch(value, self.terms.base)
+        return bool(tolerance * math.sqrt(1 + changes) < abs(error) < math.inf)
 
     def _values(self, points: list[Codes]) -> Generator[Work, None, list[float]]:
         self.spent += len(points)
-        return (yield from values_of(points))
+        return [*map(self.scale.height, (yield from values_of(points)))]

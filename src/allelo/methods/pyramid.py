@@ -20,9 +20,7 @@ class Pyramid(Method):
     generational = False
 
     def jobs(self, context: Context) -> Iterator[Job]:
-        levels = Levels(context)
-        while True:
-            yield levels.ascend()
+        return Levels(context).jobs()
 
 
 class Levels:
@@ -31,8 +29,13 @@ class Levels:
         self.levels: list[Level] = []
         self.members: set[int] = set()  # hashes: a point joins the pyramid once
         self.payoffs = np.zeros((SCALES, 2))
+        self.best = -np.inf  # that a random point has been raised to
 
-    def ascend(self) -> Job:
+    def jobs(self) -> Iterator[Job]:
+        while True:
+            yield self._ascend()
+
+    def _ascend(self) -> Job:
         context = self.context
         if hint := context.take_best_hint():
             walker = Walker.at(*hint)
@@ -50,6 +53,8 @@ class Levels:
             yield walker.mix(context.stream, level.members, *level.tree(context.rng), self.payoffs)
             if walker.value > before:
                 self.add(walker, height + 1)
+        if not hint:
+            self.best = max(self.best, walker.value)
         context.updated(self.levels[0])
 
     def add(self, walker: Walker, height: int) -> None:

@@ -12,9 +12,10 @@ from allelo.work.archive import Archive, add, find, fitness
 from allelo.work.batch import Batch
 from allelo.work.duels import Duels
 from allelo.work.walk import Climb, Mix
+from allelo.work.wander import Wander
 from allelo.work.work import Work, absorb, done, propose
 
-KINDS = (Batch, Climb, Duels, Mix)  # named here so that editing one renews the cached loops
+KINDS = (Batch, Climb, Duels, Mix, Wander)  # named here so that editing one renews the cached loops
 
 PATIENCE = 1000  # proposals in a row that need no call, before the run looks for a new point itself
 

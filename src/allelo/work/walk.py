@@ -64,7 +64,7 @@ class Climb(NamedTuple):
         i = self.variables[state["step"]]
         state["tries"] -= 1
         if self.ordered[i] and self.sizes[i] > MOST_TRIES:
-            self.points[TRIAL, i] = _stride(self.stream, self.points[KEPT, i], self.sizes[i], state["tries"])
+            self.points[TRIAL, i] = stride(self.stream, self.points[KEPT, i], self.sizes[i], state["tries"])
         else:
             self.points[TRIAL, i] = self.values[state["tries"]]
         state["out"] = 1
@@ -136,7 +136,7 @@ def _other_values(stream: Stream, present: int, size: int, values: Ints) -> int:
 
 
 @lean
-def _stride(stream: Stream, present: int, size: int, tries_left: int) -> int:
+def stride(stream: Stream, present: int, size: int, tries_left: int) -> int:
     """A step along an ordered variable: up and down in turn, from half its range down to 1."""
     length = int((size / 2) ** ((tries_left // 2 + uniform(stream)) / (MOST_TRIES // 2)))
     return min(max(present + (length if tries_left % 2 else -length), 0), size - 1)

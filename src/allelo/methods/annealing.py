@@ -1,0 +1,42 @@
+"""Restarted annealing, for objectives in which nearly every variable touches every other."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from allelo.methods.method import Context, Method
+from allelo.work.batch import evaluate
+from allelo.work.walk import Walker
+from allelo.work.wander import Experience, Wander
+from allelo.work.work import Job
+
+PASSES = 5  # over all changes, in the first run
+
+
+@dataclass(frozen=True)
+class Annealing(Method):
+    """Anneal from a random point, for half as long again each time. Values that keep being refused are seldom tried."""
+
+    generational = False
+
+    def jobs(self, context: Context) -> Iterator[Job]:
+        return Annealer(context).jobs()
+
+
+class Annealer:
+    def __init__(self, context: Context) -> None:
+        self.context, self.experience = context, Experience.of(context.sizes, context.ordered)
+        self.spent, self.best = 0, -math.inf
+
+    def jobs(self) -> Iterator[Job]:
+        while True:
+            yield self._run(PASSES * len(self.experience.variables) + self.spent // 2)
+
+    def _run(self, steps: int) -> Job:
+        context = self.context
+        points, values = yield from evaluate(context.random_points(1))
+        walker = Walker.at(points[0], values[0])
+        yield Wander(*walker, context.stream, self.experience, steps)
+        self.spent, self.best = self.spent + steps, max(self.best, walker.value)
+        context.hints.append((walker.point, walker.value))
+        context.updated(context.model)
