@@ -5,7 +5,7 @@ import subprocess
 import sys
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import distributed
 import numpy as np
@@ -81,6 +81,24 @@ def test_a_hang_on_an_executor_is_given_up_on():
         )
         release.set()
     assert (result.x[0], np.isnan(result.history["value"]).sum()) == (1, 1)
+
+
+def test_an_error_loses_no_call_that_had_finished():
+    class AtOnce:
+        def submit(self, function, *arguments):
+            future = Future()
+            try:
+                future.set_result(function(*arguments))
+            except KeyError as error:
+                future.set_exception(error)
+            return future
+
+    def objective(x):
+        return {1: 5.0, 2: 7.0}[x[0]]
+
+    with pytest.raises(KeyError) as raised:
+        allelo.minimize(objective, [3], budget=3, start=[[0], [1], [2]], executor=AtOnce(), workers=2)
+    assert sorted(raised.value.result.history["value"]) == [5, 7]
 
 
 def test_the_cga_says_that_it_is_two_wide():

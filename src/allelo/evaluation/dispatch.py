@@ -84,10 +84,7 @@ class Dispatcher:
             if self.pace.rolling or not self.window:
                 self._ask()
             while self.window and self.window[0][0] not in self.outcomes:
-                outcomes = self.pool.collect()
-                self.outcomes |= outcomes
-                if self.journal and outcomes:
-                    self.journal.finish(outcomes)
+                self._keep(self.pool.collect())
                 yield
             if self.window:
                 self._tell(*self.window.popleft())
@@ -97,6 +94,7 @@ class Dispatcher:
         """At the end, count the results that were paid for but not yet told."""
         search = self.search
         search.lanes.watcher = None
+        self._keep(self.pool.uncollected())
         for number, row in self.window:
             # What finishes after a target is reached is a matter of timing, so only the journal keeps it.
             if number in self.outcomes and (search.stop_reason != "target" or number <= self.stored):
@@ -104,6 +102,11 @@ class Dispatcher:
         restore(search, list(self.replay))
         if self.journal and (verdict := search.referee.verdict):
             self.journal.set(verdict={"point": search.space.labels(verdict.point), "value": search.sign * verdict.mean})
+
+    def _keep(self, outcomes: dict[int, Outcome]) -> None:
+        self.outcomes |= outcomes
+        if self.journal and outcomes:
+            self.journal.finish(outcomes)
 
     def _ask(self) -> None:
         pace = self.pace

@@ -29,6 +29,9 @@ class Pool(Protocol):
     def collect(self) -> dict[int, Outcome]:
         """Some finished calls by number, or none after a short wait."""
 
+    def uncollected(self) -> dict[int, Outcome]:
+        """The calls that have finished, with no wait and no error."""
+
     def close(self) -> None:
         """Stop what is still running, as far as that can be done."""
 
@@ -53,6 +56,9 @@ class Here:
         each = (time.perf_counter() - began) / len(points)
         outcomes = [Outcome(value, reason(error), each) if error else outcome(value, each) for value in values.tolist()]
         return dict(zip(numbers, outcomes, strict=True))
+
+    def uncollected(self) -> dict[int, Outcome]:
+        return {}
 
     def close(self) -> None:
         self.queue.clear()
@@ -88,6 +94,10 @@ class OnExecutor:
             return {number: future.result()} | self._overdue()
         except self.fatal as error:
             return {number: Outcome(math.nan, reason(error), time.monotonic() - began)}
+
+    def uncollected(self) -> dict[int, Outcome]:
+        ended = (future for future in self.running if future.done() and not future.cancelled())
+        return {self.running[future][0]: future.result() for future in ended if future.exception() is None}
 
     def close(self) -> None:
         for future in self.running:
