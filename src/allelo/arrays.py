@@ -11,6 +11,8 @@ Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 Record = NDArray[Any]  # one structured entry: the mutable counters that Python and compiled code share
 
+MOST_VARIABLES = 1_000_000
+
 
 class Population(NamedTuple):
     """Points and their values. Higher is better, and a failure is -inf."""

@@ -10,7 +10,7 @@ import numba
 import numpy as np
 
 from allelo import checks
-from allelo.arrays import Ints
+from allelo.arrays import MOST_VARIABLES, Ints
 from allelo.kernels.random import Stream, new_stream, uniform
 
 Formula = Callable[[Ints, Stream], float]  # the stream is for noise
@@ -163,7 +163,7 @@ class IOH:
 
 def _problem(name: str, n: int, r: int, optimum: float, best: int, block: int, formula: Formula) -> Problem:
     checks.whole("r", r, least=2)
-    if checks.whole("n", n) % checks.whole("k", block):
+    if checks.whole("n", n, 1, MOST_VARIABLES) % checks.whole("k", block):
         raise ValueError(f"n must be a multiple of the block length {block}, not {n}")
     groups = np.arange(n).reshape(-1, block).tolist()
     return Problem(f"{name} {n}x{r}", [r] * n, float(optimum), np.full(n, best), groups, formula)

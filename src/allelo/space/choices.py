@@ -4,6 +4,7 @@ import re
 import reprlib
 from collections import Counter
 from collections.abc import Collection, Hashable, Mapping, Sequence, Set
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -43,6 +44,8 @@ class Choices:
 
     def find(self, value: Any) -> int | None:
         """The code of a value. 1.0 finds the choice 1, unless 1.0 is a choice too."""
+        if isinstance(self.values, range) and type(value) is int:
+            return self.values.index(value) if value in self.values else None
         alike = self._alike.get(label(value), [])
         for code in alike:
             if _same(self.values[code], value):
@@ -64,6 +67,9 @@ class Choices:
         return codes
 
     def _refuse_repeats(self) -> None:
+        with suppress(TypeError):  # the quick way, if they can be hashed
+            if len(set(self.values)) == len(self.values):
+                return
         for first, *others in self._alike.values():
             if any(_same(self.values[first], self.values[other]) for other in others):
                 raise ValueError(f"variable {self.name!r} repeats the choice {self.values[first]!r}")
@@ -78,6 +84,12 @@ def label(value: Any) -> str:
     if isinstance(value, Set):
         return f"{{{', '.join(sorted(map(label, value)))}}}"
     return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))
+
+
+def count_of(given: Any) -> int:
+    """How many values `Choices` would copy."""
+    values = given.values if isinstance(given, Ordered) else given
+    return min(len(values), MOST_VALUES) if isinstance(values, list | tuple | np.ndarray) else 0
 
 
 def _same(a: Any, b: Any) -> bool:

@@ -11,16 +11,16 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from allelo import checks
-from allelo.arrays import Bools, Codes, Ints, code_type
-from allelo.space.choices import Choices, label
+from allelo.arrays import MOST_VARIABLES, Bools, Codes, Ints, code_type
+from allelo.space.choices import Choices, count_of, label
 from allelo.space.constraints import Count, Quota
 
 Point = Any  # a dict in a named space, an int64 array of codes in a list of sizes
 Variables: TypeAlias = Mapping[Any, Any] | Sequence[int] | Ints
 SpaceLike: TypeAlias = "Space | Variables"
 
-MOST_VARIABLES = 1_000_000
 MOST_CELLS = 2**27  # values over all variables; a frequency model holds a float for each
+CELLS = "the number of values over all variables"
 REPAIR_ROUNDS = 8  # meeting one Count can break another
 
 
@@ -43,12 +43,13 @@ class Space:
         self.named = isinstance(variables, Mapping)
         self.names: Sequence[Any] = list(variables) if self.named else range(len(variables))
         if isinstance(variables, Mapping):
+            checks.whole(CELLS, sum(map(count_of, variables.values())), 0, MOST_CELLS)  # before any is copied
             self.choices = [Choices(name, given) for name, given in variables.items()]
         else:
             self.choices = _sized(variables)
         self._values = [choices.values for choices in self.choices]
         self.sizes: Ints = np.array([len(values) for values in self._values], np.int64)
-        checks.whole("the number of values over all variables", self.sizes.sum(), 1, MOST_CELLS)
+        checks.whole(CELLS, self.sizes.sum(), 1, MOST_CELLS)
         self.ordered: Bools = np.array([self.named and choices.ordered for choices in self.choices])
         self.dtype = code_type(self.sizes)
 

@@ -13,7 +13,7 @@ from allelo.evaluation.command import PLACEHOLDER, Command
 from allelo.journal import Journal
 from allelo.space import Count, Ordered, Point, Space
 from allelo.space.choices import MOST_VALUES
-from allelo.study.text import decoded
+from allelo.study.text import contents, decoded
 
 RUN = ["method", "budget", "time_limit", "target", "seed", "batch_size", "noisy", "workers"]
 COMMAND = ["command", "stdin", "score", "pattern", "repeats", "timeout"]
@@ -40,7 +40,7 @@ class Study:
 def load(path: Path) -> Study:
     if not path.is_file():
         raise FileNotFoundError(f"there is no study file {path}; `allelo init {path}` writes one")
-    text = decoded(path.read_bytes(), path)
+    text = decoded(contents(path), path)
     try:
         return _study(path, tomllib.loads(re.sub(r"\r\n?", "\n", text)))
     except tomllib.TOMLDecodeError as error:

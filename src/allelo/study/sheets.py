@@ -10,9 +10,7 @@ from typing import Any, NamedTuple
 
 from allelo import checks
 from allelo.study.cells import decimal_mark, folded, inert, text_of
-from allelo.study.text import decoded
-
-MOST_BYTES = 2**27
+from allelo.study.text import MOST_BYTES, contents, decoded
 
 
 class Sheet(NamedTuple):
@@ -43,7 +41,6 @@ def write(rows: Iterable[list[Any]], path: Path | None) -> None:
 
 def read(path: Path, needed: list[str], optional: list[str]) -> Sheet:
     """The rows under the first header that has all of the needed columns. Other columns are ignored."""
-    checks.whole(f"the size of {path} in bytes", path.stat().st_size, 0, MOST_BYTES)
     wanted, nearest = {folded(name) for name in needed}, set[str]()
     found = []
     for table, usual_mark in _tables(path):
@@ -67,11 +64,13 @@ def read(path: Path, needed: list[str], optional: list[str]) -> Sheet:
 
 def _tables(path: Path) -> Iterator[tuple[list[list[str]], str | None]]:
     """Each way to see the file as a table, with the decimal mark that goes with it if nothing else tells."""
-    data = path.read_bytes()
+    data = contents(path)
     if zipfile.is_zipfile(io.BytesIO(data)):
         import openpyxl
 
         try:
+            unpacked = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist())
+            checks.whole(f"the unpacked size of {path} in bytes", unpacked, 0, MOST_BYTES)
             books = [openpyxl.load_workbook(io.BytesIO(data), data_only=computed) for computed in (True, False)]
         except (KeyError, OSError, zipfile.BadZipFile) as error:
             raise ValueError(f"{path} is not an xlsx workbook; save it as xlsx or CSV") from error
