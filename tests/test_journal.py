@@ -1,5 +1,6 @@
 import math
 import random
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -175,3 +177,19 @@ def test_kills_lose_and_repeat_no_recorded_evaluation(tmp_path, wait_for, reques
         assert not called.keys() & recorded.keys()
         assert len(called.keys() - now.keys()) <= 1  # the call in flight
         recorded = now
+
+
+def test_a_journal_of_format_1_opens_whole(tmp_path, recorded):
+    """Release 0.1.0 wrote it, in 25 calls of this objective."""
+    path = shutil.copy(Path(__file__).parent / "data/format-1.db", tmp_path)
+    variables = {"codec": ["lz4", "zstd", None], "level": range(1, 20), "block": allelo.Ordered([4, 16, 64])}
+    space = allelo.Space(variables, when={"level": {"codec": ["zstd"]}})
+
+    def cost(x):
+        return math.nan if x["codec"] is None else abs(x.get("level", 0) - 7) + x["block"] / 16
+
+    objective = recorded(cost)
+    result = allelo.minimize(objective, space, budget=30, noisy=False, journal=path)
+    points, values, _ = result.evaluations()
+    assert (result.nfev, len(objective.calls), len(np.unique(points, axis=0))) == (30, 5, 30)
+    np.testing.assert_array_equal(values, [cost(space.decode(point)) for point in points])

@@ -151,16 +151,14 @@ class Journal:
     def _entries(self) -> Iterator[Entry]:
         for key, group in groupby(self._database.execute("SELECT * FROM trials ORDER BY number"), lambda row: row[1]):
             rows = list(group)
-            stored = np.frombuffer(b"".join(row[2] for row in rows), "<u2").reshape(len(rows), len(self.space))
-            codes = layout.translate(stored.astype(np.int32), self.layouts[key], self._layout)
-            usable = ((codes >= 0) | ~self.space.active(np.maximum(codes, 0))).all(axis=1) & (
-                codes < self.space.sizes
-            ).all(axis=1)
-            points = self.space.canonical(
-                np.ascontiguousarray(np.clip(codes, 0, self.space.sizes - 1), self.space.dtype)
-            )
-            for (number, _, blob, state, value, *rest), point, fits in zip(
-                rows, points, np.asarray(usable), strict=True
-            ):
+            points = self._points(b"".join(row[2] for row in rows), self.layouts[key])
+            for (number, _, blob, state, value, *rest), point in zip(rows, points, strict=True):
                 outcome = Outcome(math.nan if value is None else value, *rest) if state in ("done", "failed") else None
-                yield Entry(number, point if fits else None, state, outcome, key, blob)
+                yield Entry(number, point, state, outcome, key, blob)
+
+    def _points(self, stored: bytes, old: layout.Layout) -> list[Codes | None]:
+        space = self.space
+        codes = layout.translate(np.frombuffer(stored, "<u2").reshape(-1, len(space)), old, self._layout)
+        points = np.ascontiguousarray(np.clip(codes, 0, space.sizes - 1), space.dtype)
+        gone = ((points != codes) & space.active(points)).any(axis=1)
+        return [None if lost else point for point, lost in zip(space.canonical(points), gone.tolist(), strict=True)]

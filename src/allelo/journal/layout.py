@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from allelo.arrays import Ints
+from allelo.arrays import Codes
 from allelo.space import Space
 from allelo.space.choices import label
 
@@ -45,14 +45,13 @@ def conflict(old: Layout, new: Layout) -> str | None:
     return None
 
 
-def translate(points: Ints, old: Layout, new: Layout) -> Ints:
+def translate(points: Codes, old: Layout, new: Layout) -> Codes:
     """Codes under the old layout as codes under the new, matched by value; -1 where the value is gone."""
     place = {name: i for i, name in enumerate(old["variables"])}
-    translated = points[:, [place[name] for name in new["variables"]]]
+    translated = points[:, [place[name] for name in new["variables"]]].astype(np.int32)
     for i, (name, choices) in enumerate(new["variables"].items()):
         if choices != old["variables"][name]:
             code = {text: code for code, text in enumerate(labels(choices))}
-            translated[:, i] = np.array([code.get(text, -1) for text in labels(old["variables"][name])])[
-                translated[:, i]
-            ]
+            renumbered = np.array([code.get(text, -1) for text in labels(old["variables"][name])])
+            translated[:, i] = renumbered[translated[:, i]]
     return translated
