@@ -78,6 +78,7 @@ class _Mirror:
         self.name, self.method, self.rng = name, method, rng
         self.distributions: Distributions = {}
         self.finished: dict[int, FrozenTrial] = {}
+        self.settled = 0  # all trials before this one are among the finished
         self.optimizer: Optimizer | None = None
         self.grids: dict[str, Sequence[Any]] = {}
         self.asked: dict[int, Trial] = {}
@@ -85,9 +86,10 @@ class _Mirror:
         self.floats = False
 
     def follow(self, study: Study) -> None:
-        states = TrialState.COMPLETE, TrialState.FAIL, TrialState.PRUNED
-        for trial in study.get_trials(deepcopy=False, states=states):
-            if trial.number not in self.finished:
+        while self.settled in self.finished:
+            self.settled += 1
+        for trial in study.get_trials(deepcopy=False)[self.settled :]:
+            if trial.state.is_finished() and trial.number not in self.finished:
                 self.finished[trial.number] = trial
                 self._include(trial.distributions)
                 if self.optimizer:
@@ -160,10 +162,12 @@ def _grid(distribution: BaseDistribution) -> Sequence[Any] | None:
     if not isinstance(distribution, IntDistribution | FloatDistribution) or distribution.step is None:
         return None
     low, high, step = (Decimal(str(number)) for number in (distribution.low, distribution.high, distribution.step))
-    count, kind = int((high - low) / step) + 1, type(distribution.step)
+    count = int((high - low) / step) + 1
     if count > (256 if distribution.log else MOST_VALUES):  # even steps would ignore a long logarithmic scale
         return None
-    return [kind(low + k * step) for k in range(count)]
+    if isinstance(distribution, IntDistribution):
+        return range(distribution.low, distribution.high + 1, distribution.step)
+    return [float(low + k * step) for k in range(count)]
 
 
 def _covers(old: Any, new: Any) -> bool:

@@ -39,9 +39,8 @@ class FeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # type
         X = validate_data(self, X, accept_sparse="csc", ensure_all_finite=not get_tags(self).input_tags.allow_nan)
         n = X.shape[1]
         most = n if self.max_features is None else checks.whole("max_features", self.max_features)
-        folds = list(
-            check_cv(self.cv, y, classifier=is_classifier(self.estimator)).split(X, y, groups)
-        )  # the same for all
+        # Fixed once, or each subset would be scored on other data.
+        folds = list(check_cv(self.cv, y, classifier=is_classifier(self.estimator)).split(X, y, groups))
 
         def score(mask: Ints) -> float:
             options = {"cv": folds, "scoring": self.scoring, "n_jobs": self.n_jobs, "error_score": "raise"}

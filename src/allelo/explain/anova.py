@@ -1,5 +1,6 @@
 """Splits a sum of tables into parts that are independent when every value is equally likely."""
 
+from collections import defaultdict
 from itertools import combinations
 
 import numpy as np
@@ -22,6 +23,17 @@ def components(tables: Tables) -> Tables:
                 key = tuple(scope[axis] for axis in kept)
                 parts[key] = parts.get(key, 0) + part
     return parts
+
+
+def shares(parts: Tables, variables: int) -> tuple[Floats, defaultdict[Scope, float]]:
+    """Of the variance: each variable's, with an interaction's split evenly, and each pair's."""
+    variances = {scope: float(part.var()) for scope, part in parts.items()}
+    total, singles, pairs = sum(variances.values()) or 1.0, np.zeros(variables), defaultdict[Scope, float](float)
+    for scope, variance in variances.items():
+        singles[list(scope)] += variance / total / len(scope)
+        for pair in combinations(scope, 2):
+            pairs[pair] += variance / total
+    return singles, pairs
 
 
 def changes_at(tables: Tables, point: Codes, sizes: list[int]) -> list[Floats]:

@@ -1,14 +1,13 @@
 """The explanation of a run."""
 
 import math
-from collections import defaultdict
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from allelo.arrays import Codes, Floats
+from allelo.arrays import Codes, Floats, Ints
 from allelo.explain import anova, statistics
 from allelo.models.terms import Terms
 from allelo.space import Space
@@ -52,59 +51,72 @@ class Explanation:
         return "\n".join(lines + self.notes)
 
 
+class Fitted(NamedTuple):
+    """A sum of tables that stands for the objective, and the data in its codes."""
+
+    tables: anova.Tables
+    error: float
+    evidence: dict[anova.Scope, str]
+    notes: list[str]
+    sizes: Ints
+    points: Codes
+    best: Codes
+
+
 def explain(space: Space, points: Codes, values: Floats, best: Codes, sign: float, terms: Terms | None) -> Explanation:
     """`values` have the user's sign, and each point stands once. `terms` is the exact model, if a run learned one."""
     points, values = points[np.isfinite(values)], values[np.isfinite(values)]
     if len(values) < 2 or values.min() == values.max():
         note = "The data cannot tell what matters: there are no two different values."
         return Explanation(dict.fromkeys(space.names, 0.0), {}, {}, {}, {}, [note])
-    unit = float(abs(values).max())  # in which no square overflows
-    notes, sizes, values = [], space.sizes.copy(), values / unit
-    scale = (sign * values).max() - np.quantile(sign * values, 0.4)  # not the range, which one penalty would swell
-    scopes = terms.by_scope() if terms else {}
-    evidence = {pair: "proved" for scope in scopes for pair in combinations(scope, 2)}
-    if terms and _predicts(terms, points, sign * values, unit):
-        tables, error, spot = _tables(terms, sign / unit), 0.0, best
+    unit = sign * float(abs(values).max())  # in which higher is better, and no square overflows
+    values, names = values / unit, space.names
+    proved = {pair: "proved" for scope in (terms.by_scope() if terms else ()) for pair in combinations(scope, 2)}
+    if terms and _predicts(terms, points, values, abs(unit)):
+        fitted = Fitted(_tables(terms, 1 / abs(unit)), 0.0, {}, [], space.sizes, points, best)
     else:
-        sizes[[child for child, _, _ in space.conditions]] += 1  # being absent is one more value
-        points, spot = (
-            np.where(space.active(each), each, sizes - 1) if space.conditions else each for each in (points, best[None])
-        )
-        tables, pairs, error, tested = statistics.fit(points, values, sizes)
-        spot, evidence = spot[0], dict.fromkeys(pairs, "statistical") | evidence
-        notes += _doubts(tested, error / values.std(), len(values))
-
-    parts = anova.components(tables)
-    total = sum(part.var() for part in parts.values()) or 1.0
-    importance, strength = np.zeros(len(space)), defaultdict[tuple[int, ...], float](float)
-    for scope, part in parts.items():
-        importance[list(scope)] += part.var() / total / len(scope)
-        for pair in combinations(scope, 2):
-            strength[pair] += float(part.var() / total)
-    counts = [np.bincount(column, minlength=size) for column, size in zip(points.T, sizes, strict=True)]
+        fitted = _regression(space, points, values, best)
+    parts, evidence, notes = anova.components(fitted.tables), fitted.evidence | proved, fitted.notes
+    importance, strength = anova.shares(parts, len(space))
+    counts = [np.bincount(column, minlength=size) for column, size in zip(fitted.points.T, fitted.sizes, strict=True)]
     if untried := sum(int((count[:size] == 0).sum()) for count, size in zip(counts, space.sizes, strict=True)):
         notes.append(f"{untried:,} values were never tried with success, so the data cannot tell their effects.")
-
-    changes, names, effects, free = anova.changes_at(tables, spot, sizes.tolist()), space.names, {}, {}
-    doubts = [2 * error / np.sqrt(np.maximum(count, 1)) for count in counts]
-    _use_neighbours(changes, doubts, points, values, spot)
-    for i, choices in enumerate(space.choices):
-        effect = np.where(counts[i] > 0, unit * parts.get((i,), 0.0), math.nan)
-        effects[names[i]] = list(zip(choices.values, effect.tolist(), strict=False))
-        harmless = np.flatnonzero((counts[i] > 0) & (doubts[i] - sign * changes[i] <= SLIGHT * scale + 1e-14)).tolist()
-        if spot[i] < space.sizes[i] and (
-            others := [choices.values[j] for j in harmless if j != spot[i] and j < space.sizes[i]]
-        ):
-            free[names[i]] = others
+    effects = (np.where(count > 0, unit * parts.get((i,), 0.0), math.nan).tolist() for i, count in enumerate(counts))
     ranked = sorted(evidence, key=lambda pair: -strength[pair])
     return Explanation(
         importance={names[i]: float(importance[i]) for i in np.argsort(-importance, kind="stable").tolist()},
-        effects=effects,
+        effects={
+            name: list(zip(choices.values, effect, strict=False))
+            for name, choices, effect in zip(names, space.choices, effects, strict=True)
+        },
         interactions={(names[a], names[b]): strength[a, b] for a, b in ranked},
         evidence={(names[a], names[b]): evidence[a, b] for a, b in ranked},
-        free=free,
+        free=_free(space, fitted, values, counts),
         notes=notes,
     )
+
+
+def _regression(space: Space, points: Codes, values: Floats, best: Codes) -> Fitted:
+    sizes = space.sizes.copy()
+    if space.conditions:  # being absent is one more value
+        sizes[[child for child, _, _ in space.conditions]] += 1
+        points, (best,) = (np.where(space.active(rows), rows, sizes - 1) for rows in (points, best[None]))
+    tables, pairs, error, tested = statistics.fit(points, values, sizes)
+    notes = _doubts(tested, error / values.std(), len(values))
+    return Fitted(tables, error, dict.fromkeys(pairs, "statistical"), notes, sizes, points, best)
+
+
+def _free(space: Space, fitted: Fitted, values: Floats, counts: list[Ints]) -> dict[Any, list[Any]]:
+    slight = SLIGHT * (values.max() - np.quantile(values, 0.4))  # not of the range, which one penalty would swell
+    changes, free = anova.changes_at(fitted.tables, fitted.best, fitted.sizes.tolist()), {}
+    doubts = [2 * fitted.error / np.sqrt(np.maximum(count, 1)) for count in counts]
+    _use_neighbours(changes, doubts, fitted.points, values, fitted.best)
+    for i, (choices, present) in enumerate(zip(space.choices, fitted.best.tolist(), strict=True)):
+        harmless = ((counts[i] > 0) & (doubts[i] - changes[i] <= slight + 1e-14))[: space.sizes[i]]
+        others = [choices.values[code] for code in np.flatnonzero(harmless).tolist() if code != present]
+        if others and present < space.sizes[i]:
+            free[space.names[i]] = others
+    return free
 
 
 def _predicts(terms: Terms, points: Codes, values: Floats, unit: float) -> bool:

@@ -4,6 +4,8 @@ Selection correlates variables that do not interact, so how often values occur t
 A pair counts only if its joint table explains values that all main effects and the other pairs cannot.
 """
 
+import math
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +18,7 @@ from allelo.explain.anova import Tables
 FALSE_DISCOVERIES = 0.05
 MOST_CELLS, MOST_ROWS = 1500, 6000  # of the design in which pairs are tested
 MOST_PAIRS, MOST_PAIR_CELLS, SHORTLIST = 40, 150, 12
+MOST_WORK = 2 * 10**8  # entries of the design times iterations in one solution
 SPARE_ROWS = 20  # beyond the number of coefficients, for any test to be made
 
 Pair = tuple[int, int]
@@ -29,35 +32,39 @@ class Fit(NamedTuple):
 
 
 def fit(points: Codes, values: Floats, sizes: Ints) -> Fit:
-    rows = np.random.default_rng(0).permutation(len(values))[:MOST_ROWS]
-    values = values - values.mean()
-    found = _significant_pairs(points[rows], values[rows], sizes)
-    scopes = [*((i,) for i in range(len(sizes))), *(found or [])]
-    shapes = [tuple(sizes[list(scope)]) for scope in scopes]
-    rows = np.random.default_rng(0).permutation(len(values))[: max(MOST_ROWS, 3_000_000 // len(scopes))]
-    cells = [
-        np.ravel_multi_index(tuple(points[np.ix_(rows, np.array(scope))].T), shape)
-        for scope, shape in zip(scopes, shapes, strict=True)
-    ]
-    offsets = starts(np.array([np.prod(shape) for shape in shapes]))
-    design, values = _one_hot(np.array(cells).T, offsets), values[rows]
-    seen = np.asarray(design.sum(axis=0)) > 0
-    spare = len(values) - seen.sum() + len(scopes) + sum(sizes[a] + sizes[b] - 2 for a, b in found or []) - 1
-    residuals = values - design @ lsqr(design, values, atol=1e-10, btol=1e-10, iter_lim=300)[0]
-    error = float(np.sqrt(residuals @ residuals / spare)) if spare >= SPARE_ROWS / 2 else np.inf
-    # The less the tables explain, the more a rarely tried value is drawn towards no effect.
-    damping = min(error / (values.std() or 1), 1.0 if np.isfinite(error) else 0.2)
-    weights = lsqr(design, values, damp=damping, atol=1e-10, btol=1e-10, iter_lim=300)[0]
-    tables = {}
-    for scope, shape, table, tried in zip(
-        scopes, shapes, np.split(weights, offsets[1:-1]), np.split(seen, offsets[1:-1]), strict=True
-    ):
+    order, values = np.random.default_rng(0).permutation(len(values)), values - values.mean()
+    found = _significant_pairs(points[order[:MOST_ROWS]], values[order[:MOST_ROWS]], sizes)
+    pairs = found or []
+    rows = order[: max(MOST_ROWS, 3_000_000 // (len(sizes) + len(pairs)))]
+    points, values = points[rows], values[rows]
+    shapes = {scope: tuple(sizes[list(scope)]) for scope in [*((i,) for i in range(len(sizes))), *pairs]}
+    offsets = starts(np.array([math.prod(shape) for shape in shapes.values()]))
+    joint = (points[:, a].astype(np.int32) * np.int32(sizes[b]) + points[:, b] for a, b in pairs)
+    design = _one_hot(np.column_stack([points, *joint]), offsets)
+    seen = np.ones(len(rows)) @ design > 0
+    spare = len(values) - seen.sum() + len(shapes) + sum(sizes[a] + sizes[b] - 2 for a, b in pairs) - 1
+    error, damping = np.inf, 0.2
+    if spare >= SPARE_ROWS / 2:
+        residuals = values - design @ _solve(design, values, 0)
+        error = float(np.sqrt(residuals @ residuals / spare))
+        # The less the tables explain, the more a rarely tried value is drawn towards no effect.
+        damping = min(error / (values.std() or 1), 1.0)
+    weights, tables = _solve(design, values, damping), {}
+    for (scope, shape), (start, stop) in zip(shapes.items(), pairwise(offsets), strict=True):
+        table, tried = weights[start:stop], seen[start:stop]
         tables[scope] = np.where(tried, table, table[tried].mean()).reshape(shape)
-    return Fit(tables, found or [], error, found is not None)
+    return Fit(tables, pairs, error, found is not None)
+
+
+def _solve(design: sparse.csr_array, values: Floats, damping: float) -> Floats:
+    iterations = min(max(MOST_WORK // design.nnz, 15), 300)
+    return np.asarray(lsqr(design, values, damp=damping, atol=1e-10, btol=1e-10, iter_lim=iterations)[0])
 
 
 def _significant_pairs(points: Codes, values: Floats, sizes: Ints) -> list[Pair] | None:
     """Add the most significant pair while there is one, then drop those that later ones explain. None: too few data."""
+    if len(sizes) > MOST_CELLS:
+        return None
     levels = np.array([np.unique(column, return_inverse=True)[1] for column in points.T]).T
     kinds = levels.max(axis=0) + 1
     if kinds.sum() > MOST_CELLS or (kinds - 1).sum() + SPARE_ROWS > len(values):
@@ -120,10 +127,9 @@ def _p_value(extra: Floats, residuals: Floats, freedom: int) -> float:
 
 
 def _one_hot(cells: Ints, offsets: Ints) -> sparse.csr_array:
-    starts_of_rows = np.arange(len(cells) + 1) * cells.shape[1]
-    return sparse.csr_array(
-        (np.ones(cells.size), (cells + offsets[:-1]).ravel(), starts_of_rows), (len(cells), offsets[-1])
-    )
+    columns = np.add(cells, offsets[:-1], dtype=np.int32).ravel()
+    starts_of_rows = np.arange(len(cells) + 1, dtype=np.int32) * cells.shape[1]
+    return sparse.csr_array((np.ones(cells.size), columns, starts_of_rows), (len(cells), offsets[-1]))
 
 
 def _basis(columns: Floats) -> Floats:
