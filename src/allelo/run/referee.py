@@ -2,51 +2,19 @@
 
 import math
 import statistics
-from typing import NamedTuple
 
 import numpy as np
 
 from allelo.arrays import Codes
 from allelo.methods.method import Context
 from allelo.models.model import Inspectable
+from allelo.run.playoff import Playoff, Verdict
 
 FIRST_CHECK, FIRST_PLAYOFF = 8, 48  # calls
 CONFIRMING = 8  # repeats, at least, before a target counts as reached
 ROUNDING = 1e-9  # a relative difference that is no sign of noise
 
-
-class Verdict(NamedTuple):
-    point: Codes
-    values: list[float]  # fresh repeats: they played no part in choosing the point, so their mean is unbiased
-
-    @property
-    def mean(self) -> float:
-        return statistics.fmean(self.values)
-
-
-class Playoff:
-    """Spends two thirds of its calls on finding the best of some candidates, and the rest on measuring that one."""
-
-    def __init__(self, candidates: list[Codes], calls: int) -> None:
-        self.candidates, self.left, self.final = candidates, calls, min(calls, max(calls // 3, 2))
-        self.asked = np.zeros(len(candidates))
-        self.values: list[list[float]] = [[] for _ in candidates]
-        self.verdict: Verdict | None = None
-
-    def next(self) -> tuple[Codes, list[float]]:
-        """The point to repeat, and the list that its value belongs in."""
-        self.left -= 1
-        means = np.array([statistics.fmean(values) if values else -math.inf for values in self.values])
-        if self.left < self.final:
-            self.verdict = self.verdict or Verdict(self.candidates[means.argmax()], [])
-            return self.verdict
-        residuals = [value - mean for values, mean in zip(self.values, means, strict=True) for value in values[1:]]
-        if self.asked.min() < 2 or not residuals:
-            k = self.asked.argmin()
-        else:  # the highest upper confidence bound
-            k = (means + 3 * math.sqrt(np.square(residuals).mean()) / np.sqrt(self.asked)).argmax()
-        self.asked[k] += 1
-        return self.candidates[k], self.values[k]
+Note = float | list[float]  # the value that a check expects again, or the list that a playoff's value joins
 
 
 class Referee:
@@ -57,10 +25,10 @@ class Referee:
         self.reserve = min(max(budget // 8, min(budget // 2, 4) * context.noisy), 400)
         self.finale = budget - self.reserve if self.reserve >= 2 else math.inf
         self.due = min(FIRST_PLAYOFF if context.noisy else FIRST_CHECK, self.finale) if enabled else math.inf
-        self.trusts = not enabled  # that a single value is true: not before a first repeat
+        self.unchecked = enabled and not context.noisy  # no repeat has been asked for
+        self.trusts = not enabled  # that a single value is true: not before a repeat has come back
         self.playoff: Playoff | None = None
         self.verdicts: list[Verdict] = []
-        self.unchecked = enabled and not context.noisy
         self.judged = 0  # points that earlier playoffs drew candidates from
 
     @property
@@ -75,16 +43,19 @@ class Referee:
             return False
         return verdict.mean - 2 * statistics.stdev(verdict.values) / math.sqrt(len(verdict.values)) >= self.target
 
-    def request(self, asked: int) -> tuple[Codes, "Note"] | None:
+    def calls_until_repeat(self, asked: int, ending: bool) -> float:
+        """No run ends without one check for noise."""
+        return 0 if ending and self.unchecked and self.context.best > -math.inf else self.due - asked
+
+    def request(self, asked: int) -> tuple[Codes, Note] | None:
         """A point to repeat, once `due` calls have been asked for, and a note for `absorb`."""
-        archive = self.context.archive
-        if archive.tally[0]["best"] == -math.inf:
+        if self.context.best == -math.inf:
             self.due = asked + FIRST_CHECK
             return None
         if not self.context.noisy:
             self._postpone(asked, max(4 * asked, FIRST_CHECK))
             self.unchecked = False
-            return archive.champion(), float(archive.tally[0]["best"])
+            return self.context.archive.champion(), self.context.best
         if self.playoff is None and (verdict := self._promising()):
             self._postpone(asked, max(asked * 3 // 2, FIRST_PLAYOFF))
             return verdict
@@ -100,7 +71,7 @@ class Referee:
             self._postpone(asked, max(asked * 3 // 2, FIRST_PLAYOFF))
         return request
 
-    def absorb(self, note: "Note", value: float, asked: int) -> None:
+    def absorb(self, note: Note, value: float, asked: int) -> None:
         self.trusts = True
         if not math.isfinite(value):
             return
@@ -138,6 +109,3 @@ class Referee:
         points = [self.verdict and self.verdict.point, *allowed, *seen]
         distinct = {point.tobytes(): point for point in [*points, archive.champion()] if point is not None}
         return list(distinct.values())[:count]
-
-
-Note = float | list[float]  # the value that a check expects again, or the list that a playoff's value joins

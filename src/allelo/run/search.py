@@ -3,9 +3,9 @@
 import math
 import secrets
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from allelo.arrays import Codes, Floats
 from allelo.methods import resolve
 from allelo.methods.method import Context, Method
 from allelo.run import loops
+from allelo.run.given import known_results, start_points
 from allelo.run.lanes import Lane, Lanes
 from allelo.run.referee import Note, Referee
 from allelo.run.unseen import Unseen
@@ -61,8 +62,7 @@ class Search:
         self.budget = None if budget is None else checks.whole("budget", budget)
         self.target = math.nan if target is None else self.sign * checks.real("target", target)
         self.seed = secrets.randbits(32) if seed is None else checks.whole("seed", seed, least=0)
-        self.starts = deque(self._admit(point, "start") for point in _points(self.space, start))
-        results = [(self.space.encode(point, "known"), checks.score(value)) for point, value in _pairs(known)]
+        self.starts, results = deque(start_points(self.space, start)), known_results(self.space, known)
 
         self._cache = not self.method.generational if cache is None else bool(cache)
         self.archive = new_archive(self.space.sizes, self._cache)
@@ -114,8 +114,6 @@ class Search:
         most = count + spare if self.budget is None else min(count + spare, self.budget - self.calls - self.out)
         while most > 0 and (count > 0 or self.lanes.ready) and not self.stop_reason:
             if (handout := self._errand()) is None:
-                if self._spent and self._until_repeat() <= 0:
-                    continue
                 if self._spent:
                     break
                 proposal = self.lanes.propose(int(min(most, self._until_repeat())), count > 0, overdraw and count > 0)
@@ -182,9 +180,7 @@ class Search:
         return True
 
     def _until_repeat(self) -> float:
-        if (self.best >= self.target or self._spent) and self.referee.unchecked and self.best > -math.inf:
-            return 0  # no run ends without one check for noise
-        return self.referee.due - self.calls - self.out
+        return self.referee.calls_until_repeat(self.calls + self.out, ending=self._spent or self.best >= self.target)
 
     def _errand(self) -> Handout | None:
         """A point that does not come from the method: a start point, a repeat, or a way out of a stall."""
@@ -200,6 +196,7 @@ class Search:
             if (genes := self.unseen.point(self._is_new if self.cache else None)) is not None:
                 return self._hand_out(genes)
             self._spent = True
+            return self._errand()  # the last check for noise
         return None
 
     def _hand_out(self, genes: Codes) -> Handout:
@@ -235,26 +232,3 @@ class Search:
 
     def _is_new(self, point: Codes) -> bool:
         return find(self.archive, point) < 0 and point.tobytes() not in self._followers
-
-    def _admit(self, point: Point, where: str) -> Codes:
-        codes = self.space.encode(point, where)
-        if not self.space.allows(codes[None])[0]:
-            raise ValueError(f"{where} breaks a constraint: {point!r}")
-        return codes
-
-
-def _points(space: Space, start: Any) -> list[Point]:
-    """One point or several."""
-    if start is None:
-        return []
-    if isinstance(start, Mapping) or not isinstance(start, Iterable):
-        return [start]
-    points = list(start)
-    return [points] if points and not space.named and np.ndim(points[0]) == 0 else points
-
-
-def _pairs(known: Any) -> list[tuple[Point, float]]:
-    try:
-        return [(point, value) for point, value in (() if known is None else known)]
-    except (TypeError, ValueError):
-        raise TypeError("known must be a list of (point, value) pairs") from None
