@@ -1,16 +1,27 @@
-"""allelo's own time an evaluation, by method, shape and interface: python benchmarks/overheads.py [METHOD ...]
+"""allelo's own time an evaluation, by method, shape and interface: python benchmarks/overheads.py --help
 
-Each cell has microseconds an evaluation in a short run, then in one ten times as long.
+Each cell has microseconds an evaluation in a short run, then in one ten times as long. Setting up is included.
 """
 
+import argparse
+import itertools
+import logging
+import subprocess
 import sys
 import tempfile
 import time
+from functools import cache
+from pathlib import Path
 
 import numba
 import numpy as np
 
 import allelo
+from allelo.methods import BY_NAME
+from allelo.study.file import load
+from allelo.study.report import page
+
+PATIENCE = 3  # seconds; after a short run that took longer, the long one is left out
 
 
 @numba.njit
@@ -27,51 +38,126 @@ def rugged_rows(rows):
     return np.array([rugged(x) for x in rows])
 
 
-def ask_and_tell(sizes, **options):
-    optimizer = allelo.Optimizer(sizes, **options)
-    while trials := optimizer.ask():
-        optimizer.tell(trials[0], rugged(trials[0].x))
-    return optimizer.result
+def remote(x):
+    """Needs no compiler where it is sent."""
+    return np.sin(x[::2].sum()) + x.mean()
+
+
+def timed(function, *arguments, **options):
+    began = time.perf_counter()
+    function(*arguments, **options)
+    return time.perf_counter() - began
+
+
+def seconds_for_run(objective, space, **options):
+    """For the whole budget, though a small space may be exhausted before."""
+    began = time.perf_counter()
+    calls = allelo.minimize(objective, space, progress=False, **options).nfev
+    return (time.perf_counter() - began) * options["budget"] / calls
 
 
 def named(sizes, **options):
-    space = {f"x{i}": [*range(size)] for i, size in enumerate(sizes)}
-    return allelo.minimize(lambda x: rugged(np.fromiter(x.values(), int)), space, **options)
+    choices = list(range(sizes[0]))
+    space = {f"x{i}": choices for i in range(len(sizes))}
+    return seconds_for_run(lambda x: rugged(np.fromiter(x.values(), int)), space, **options)
+
+
+def ask_and_tell(sizes, **options):
+    began, optimizer = time.perf_counter(), allelo.Optimizer(sizes, **options)
+    while trials := optimizer.ask():
+        optimizer.tell(trials[0], rugged(trials[0].x))
+    return (time.perf_counter() - began) * options["budget"] / optimizer.result.nfev
 
 
 def journalled(sizes, **options):
     with tempfile.TemporaryDirectory() as folder:
-        return allelo.minimize(rugged, sizes, journal=f"{folder}/run.db", **options)
+        return seconds_for_run(rugged, sizes, journal=f"{folder}/run.db", **options)
+
+
+@cache
+def cluster():
+    import distributed
+
+    return distributed.Client(n_workers=2, threads_per_worker=1, dashboard_address=None, silence_logs=logging.ERROR)
+
+
+def study(folder, sizes, method, budget, seed):
+    lines = ['command = ["cksum"]', r"pattern = '^\d+'", f'method = "{method}"', f"budget = {budget}", f"seed = {seed}"]
+    lines += ["[variables]", *(f"x{i} = {{ from = 1, to = {size} }}" for i, size in enumerate(sizes))]
+    (path := Path(folder, "study.toml")).write_text("\n".join(lines))
+    return path
+
+
+def command(sizes, **options):
+    with tempfile.TemporaryDirectory() as folder:
+        arguments = [sys.executable, "-m", "allelo", "run", study(folder, sizes, **options)]
+        return timed(subprocess.run, arguments, check=True, capture_output=True)
+
+
+def sampler(sizes, method, budget, seed):
+    import optuna
+
+    def objective(trial):
+        return rugged(np.array([trial.suggest_int(f"x{i}", 0, size - 1) for i, size in enumerate(sizes)]))
+
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    ours = allelo.optuna.Sampler(method=method, seed=seed, fallback=optuna.samplers.RandomSampler(seed))
+    return timed(optuna.create_study(sampler=ours).optimize, objective, budget)
+
+
+def explain(sizes, **options):
+    return timed(allelo.minimize(rugged, sizes, **options).explain)
+
+
+def report(sizes, **options):
+    with tempfile.TemporaryDirectory() as folder:
+        loaded = load(study(folder, sizes, **options))
+        with loaded.journal(write=True) as journal:
+            allelo.minimize(lambda x: remote(np.fromiter(x.values(), int)), loaded.space, journal=journal, **options)
+        return timed(page, loaded)
 
 
 INTERFACES = {
-    "compiled": lambda sizes, **options: allelo.minimize(rugged, sizes, **options),
-    "plain": lambda sizes, **options: allelo.minimize(lambda x: rugged(x), sizes, **options),
-    "batch": lambda sizes, **options: allelo.minimize(rugged_rows, sizes, vectorized=True, **options),
+    "compiled": lambda sizes, **options: seconds_for_run(rugged, sizes, **options),
+    "plain": lambda sizes, **options: seconds_for_run(lambda x: rugged(x), sizes, **options),
+    "batch": lambda sizes, **options: seconds_for_run(rugged_rows, sizes, vectorized=True, **options),
     "named": named,
     "ask/tell": ask_and_tell,
     "journal": journalled,
+    "workers": lambda sizes, **options: seconds_for_run(remote, sizes, workers=2, **options),
+    "Dask": lambda sizes, **options: seconds_for_run(remote, sizes, executor=cluster(), **options),
+    "command": command,
+    "Optuna": sampler,
+    "explain": explain,
+    "report": report,
 }
-SHAPES = [(10, 20), (10, 1000), (1000, 2), (1000, 20), (10_000, 2)]
 
 
-def microseconds(run, sizes, method, budget):
-    began = time.perf_counter()
-    calls = run(sizes, method=method, budget=budget, seed=0).nfev
-    return (time.perf_counter() - began) / calls * 1e6
+def cell(interface, sizes, method, short):
+    for budget in (short, 10 * short):
+        seconds = interface(sizes, method=method, budget=budget, seed=0)
+        yield f"{seconds / budget * 1e6:,.{int(seconds / budget < 1e-5)}f}"
+        if seconds > PATIENCE:
+            return
 
 
 def main():
-    print("| method | shape |", " | ".join(INTERFACES), "|\n|---|---|" + "--:|" * len(INTERFACES))
-    for method in sys.argv[1:] or ["auto", "pyramid", "umda", "cga", "ecga"]:
-        for n, r in SHAPES:
-            if method == "ecga" and n >= 1000:
-                continue  # learning its groups is quadratic
-            cells = []
-            for run in INTERFACES.values():
-                run([r] * 30, method=method, budget=50)
-                cells.append(" / ".join(f"{microseconds(run, [r] * n, method, budget):,.1f}" for budget in (400, 4000)))
-            print(f"| {method} | {n:,} × {r:,} |", " | ".join(cells), "|", flush=True)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--methods", nargs="+", choices=BY_NAME, default=list(BY_NAME))
+    parser.add_argument("--interfaces", nargs="+", choices=INTERFACES, default=list(INTERFACES))
+    parser.add_argument("--variables", nargs="+", type=int, default=[10, 1000, 10_000])
+    parser.add_argument("--values", nargs="+", type=int, default=[2, 20, 1000])
+    parser.add_argument("--budget", type=int, default=400, help="of the short run; Optuna gets a twentieth")
+    args = parser.parse_args()
+    print("| method | shape |", " | ".join(args.interfaces), "|\n|---|---|" + "--:|" * len(args.interfaces))
+    for method, r, name in itertools.product(args.methods, args.values, args.interfaces):  # compiles
+        INTERFACES[name]([r] * 12, method=method, budget=4000 if name in ("compiled", "batch") else 30, seed=0)
+    for method, n, r in itertools.product(args.methods, args.variables, args.values):
+        print(f"| {method} | {n:,} × {r:,} |", end="")
+        for name in args.interfaces:
+            budget = max(args.budget // (20 if name == "Optuna" else 1), 2)
+            print("", " / ".join(cell(INTERFACES[name], [r] * n, method, budget)), end=" |", flush=True)
+        print()
 
 
 if __name__ == "__main__":

@@ -216,7 +216,7 @@ def test_old_points_leave_the_archive_but_the_best_stay(method, monkeypatch, rec
 
 def test_many_variables_need_no_square_table(method):
     allelo.maximize(np.sum, [2] * 50, method=method, budget=3000)
-    budget = 40 if method == "ecga" else 1000
+    budget = 700 if method == "ecga" else 1000  # it learns its groups once
     tracemalloc.start()
     result = allelo.maximize(lambda x: np.sin(x.sum()), [2] * 10_000, method=method, budget=budget, seed=0)
     peak = tracemalloc.get_traced_memory()[1]

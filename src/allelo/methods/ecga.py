@@ -54,7 +54,8 @@ class ECGA(Method):
         return EDA(model, population, Tournament(self.tournament), REPLACEMENTS[self.replacement], offspring)
 
     def _restarts(self, context: Context, group: Ints | None) -> Job:
-        for population in doubling(context, 16 * drift.alphabet(context.sizes)):
+        # Learning groups takes time in n² a generation, which small populations would pay too often.
+        for population in doubling(context, 16 * drift.alphabet(context.sizes) * math.ceil(len(context.sizes) / 500)):
             loop, best, stale = self._loop(context, population, group), -math.inf, 0
             context.population = None
             for work in loop.evolve(context, loop.model):

@@ -40,7 +40,9 @@ class Factors(Method):
             factoring = Factoring(context, sifting.live)
             yield from factoring.jobs()
             yield from factoring.as_product()
-            yield try_nearby(context)
+            before = context.best
+            while context.best == before:
+                yield try_nearby(context)
 
 
 class Factoring:

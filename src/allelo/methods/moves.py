@@ -2,43 +2,39 @@
 
 import numpy as np
 
-from allelo.arrays import Codes
+from allelo.arrays import Bools, Codes, Ints
+from allelo.kernels.jit import lean
+from allelo.kernels.random import Stream, below, uniform
 from allelo.methods.method import Context
 from allelo.work.batch import evaluate
+from allelo.work.changes import MOST_TRIES, STRIDES, other_value, other_values, stride, takes_strides
 from allelo.work.work import Job
 
-MOST_VALUES = 32  # tried of one variable at a time
 
-
-def other_values(context: Context, i: int, present: int) -> list[int]:
-    """In random order. Of many, a sample: steps of every scale if the variable is ordered."""
-    size, rng = int(context.sizes[i]), context.rng
-    if size <= 2:
-        return [1 - present] * (size - 1)
-    if context.ordered[i] and size > MOST_VALUES // 2:
-        steps = (size ** ((np.arange(MOST_VALUES // 4) + rng.random()) / (MOST_VALUES // 4))).astype(int)
-        values = np.unique(np.clip(present + np.append(steps, -steps), 0, size - 1))
-        others: list[int] = rng.permutation(values[values != present]).tolist()
-        return others
-    picks = rng.permutation(size - 1) if size <= MOST_VALUES else rng.choice(size - 1, MOST_VALUES, replace=False)
-    return [(present + 1 + pick) % size for pick in picks.tolist()]
+def values_to_try(context: Context, i: int, present: int) -> list[int]:
+    """Different other values of a variable, in random order."""
+    size, stream, values = int(context.sizes[i]), context.stream, np.empty(MOST_TRIES, np.int64)
+    if takes_strides(size, context.ordered[i]):
+        listed = [stride(stream, present, size, k) for k in context.rng.permutation(STRIDES).tolist()]
+    else:
+        listed = values[: other_values(stream, present, size, values)].tolist()
+    return [value for value in dict.fromkeys(listed) if value != present]
 
 
 def mutated(context: Context, points: Codes, changes: float) -> Codes:
-    """Copies, each with one variable drawn afresh and, on average, `changes` in all."""
-    rng, sizes, shape = context.rng, context.sizes, points.shape
-    chosen = rng.random(shape) < (changes - 1) / len(sizes)
-    chosen[np.arange(len(points)), rng.integers(len(sizes), size=len(points))] = True
-    rows, variables = np.nonzero(chosen)
-    size, old = sizes[variables], points[rows, variables].astype(int)
-    draws = rng.random(len(rows))
-    steps = (size**draws).astype(int) * rng.choice([-1, 1], len(rows))
-    anywhere = (old + 1 + (draws * (size - 1)).astype(int)) % size
+    """Copies, each with one variable changed and, on average, `changes` in all."""
     points = points.copy()
-    points[rows, variables] = np.where(
-        context.ordered[variables] & (size > 2), np.clip(old + steps, 0, size - 1), anywhere
-    )
+    _mutate(context.stream, points, context.sizes, context.ordered, (changes - 1) / len(context.sizes))
     return points
+
+
+@lean
+def _mutate(stream: Stream, points: Codes, sizes: Ints, ordered: Bools, rate: float) -> None:
+    for point in points:
+        surely = below(stream, len(sizes))
+        for i in range(len(sizes)):
+            if i == surely or uniform(stream) < rate:
+                point[i] = other_value(stream, point[i], sizes[i], ordered[i])
 
 
 def try_points(points: Codes) -> Job:

@@ -13,7 +13,6 @@ from allelo.models.model import shares
 from allelo.work.work import Job
 
 MOST_GENES = 2**22  # points times variables that are fitted
-MOST_DRAWS = 2**20  # points times cells in one round
 
 
 @dataclass(frozen=True)
@@ -23,10 +22,10 @@ class Regression(Method):
     generational = False
 
     def jobs(self, context: Context) -> Iterator[Job]:
-        model, tested_at = GroupEffects(context.sizes), 0
+        model, tested_at, most = GroupEffects(context.sizes), 0, MOST_GENES // len(context.sizes) + 50
         while True:
             cells = int(model.offsets[-1])
-            points, values = context.recent(min(max(60 * cells, 4000), MOST_GENES // len(context.sizes) + 50))
+            points, values = context.recent(min(max(60 * cells, 4000), most))
             if np.isfinite(values).sum() < 10:
                 yield try_points(context.random_points(10))
                 continue
@@ -35,7 +34,7 @@ class Regression(Method):
             if context.stored >= 1.25 * tested_at:  # from scratch, so that a false alarm does not last
                 model, tested_at = GroupEffects.learned(context.sizes, points, values, context.rng), context.stored
             model.fit(points, values)
-            count = min(max(len(values) // 25, cells // 20, 8, context.width), MOST_DRAWS // cells + 2)
+            count = min(max(len(values) // 25, min(cells // 6, len(values)), 8, context.width), most)
             # A few points try for the optimum. The others range from near it to nearly uniform, which teaches most.
             drawn = model.draw(
                 context.rng, np.append(np.linspace(0, 0.5, count // 7 + 1), np.geomspace(4, 400, count))[:count]

@@ -16,7 +16,7 @@ from allelo.work.archive import find_rows
 from allelo.work.batch import evaluate
 from allelo.work.work import Job
 
-FIRST = 4  # random points before there is a model
+FIRST = 4  # points before there is a model
 BOLDNESS = 2.0  # a fitted process is too sure of itself; this widens its variance
 MOST_POINTS = 250  # that the process is conditioned on
 CANDIDATES = 80  # of each of four kinds
@@ -55,6 +55,7 @@ class Screen:
         """Candidates in order. Each that is out lowers the doubt about those like it, which spreads a batch."""
         context, process, (points, values) = self.context, self.process, self._data()
         if len(values) < FIRST or values.min() == values.max():
+            yield from self._spread(points)
             return
         values = _warped(values)
         if context.stored >= 1.2 * self.learned_at:
@@ -83,6 +84,15 @@ class Screen:
             )
             updates = np.vstack([updates, shared / math.sqrt(max(doubts[k], 0) + process.nugget)])
             doubts, means[k] = doubts - updates[-1] ** 2, -1e9
+
+    def _spread(self, points: Codes) -> Iterator[Codes]:
+        """With nothing to model yet, the candidate whose values have been tried least."""
+        context, offsets = self.context, self.frequencies.matrix.offsets[:-1]
+        tries = np.bincount((np.vstack([points, *self.pending]) + offsets).ravel(), minlength=context.sizes.sum())
+        while len(candidates := context.admissible(context.random_points(2 * CANDIDATES))):
+            pick = candidates[tries[candidates + offsets].sum(axis=1).argmin()]
+            tries[pick + offsets] += 1
+            yield pick
 
     def _data(self) -> Population:
         points, values = self.context.recent(8 * MOST_POINTS)

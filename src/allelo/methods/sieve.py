@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from allelo.arrays import Codes
 from allelo.methods.method import Context, Method
-from allelo.methods.moves import other_values, try_nearby, try_points
+from allelo.methods.moves import try_nearby, try_points, values_to_try
 from allelo.work.batch import values_of
 from allelo.work.work import Job
 
@@ -26,7 +26,7 @@ class Sieve(Method):
         while True:
             before = context.best
             yield from Sifting(context).jobs()
-            if context.best == before:
+            while context.best == before:
                 yield try_nearby(context)
 
 
@@ -48,9 +48,8 @@ class Sifting:
         self.point = context.archive.champion() if context.best > -math.inf else context.random_points(1)[0]
         while self.loose or (self.running and waited < PATIENCE * context.width):
             waited = 0 if self.loose else waited + 1
-            count = min(
-                max(int(LOAD * self.tested / self.found), 1), -(-len(self.loose) * 2 // (context.width + 1))
-            )  # leave some for other slots
+            most = math.ceil(2 * len(self.loose) / (context.width + 1))  # so that some are left for other slots
+            count = min(max(int(LOAD * self.tested / self.found), 1), most)
             group = [self.loose.popleft() for _ in range(count)]
             yield self._test(group) if group else try_nearby(context)
         yield try_points(self.point[None].copy())  # gains made side by side have not met yet
@@ -61,7 +60,7 @@ class Sifting:
         base = self.point
         for i in group:
             if not self.untried.get(i):
-                self.untried[i] = other_values(self.context, i, int(base[i]))
+                self.untried[i] = values_to_try(self.context, i, int(base[i]))
                 self.fresh.add(i)
         values = [self.untried[i][-1] for i in group]
         before, after = yield from values_of([base, _with(base, group, values)])

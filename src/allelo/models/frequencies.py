@@ -10,7 +10,7 @@ from allelo import checks
 from allelo.arrays import Codes, Floats, Ints, code_type, starts
 from allelo.kernels.jit import kernel, lean
 from allelo.kernels.native import copy
-from allelo.kernels.random import Stream, fill, new_stream
+from allelo.kernels.random import Stream, fill, new_stream, word
 from allelo.models.model import Inspectable, shares
 
 NARROW = 32  # up to this many values, comparing with every edge in SIMD beats a binary search
@@ -106,8 +106,8 @@ def set_edges(matrix: Matrix, i: int) -> None:
 
 
 @lean
-def draw(matrix: Matrix, ladder: NDArray[np.uint32], stream: Stream, scratch: NDArray[np.uint64], out: Codes) -> None:
-    """Fill `out` with points, end to end. A value is the number of its variable's edges that a draw reaches."""
+def draw(ladder: NDArray[np.uint32], stream: Stream, scratch: NDArray[np.uint64], out: Codes) -> None:
+    """Fill in the narrow variables of points, end to end. A value is the number of edges that a draw reaches."""
     fill(stream, scratch, np.uint64((CERTAIN - 1) * (2**32 + 1)))  # two draws a word
     draws = scratch.view(np.uint32)
     for k in range(len(out)):
@@ -118,13 +118,19 @@ def draw(matrix: Matrix, ladder: NDArray[np.uint32], stream: Stream, scratch: ND
             for j in range(RUNGS):
                 reached = np.uint8(reached + np.uint8(draws[k] >= ladder[np.uint64(first + j), k]))
             out[k] += reached
+
+
+@lean
+def draw_wide(matrix: Matrix, stream: Stream, points: Codes) -> None:
+    """Fill in the wide variables by binary search, one after another, so that its edges stay in the cache."""
     for i in matrix.wide:
-        for k in range(i, len(out), len(matrix.borders)):
-            low, high = matrix.offsets[i], matrix.offsets[i + 1] - 1
-            while low < high:
-                middle = (low + high) // 2
-                low, high = (middle + 1, high) if draws[k] >= matrix.edges[middle] else (low, middle)
-            out[k] = low - matrix.offsets[i]
+        edges = matrix.edges[matrix.offsets[i] : matrix.offsets[i + 1]]
+        for row in range(len(points)):
+            drawn, value, count = np.uint32(word(stream) >> np.uint64(33)), np.uint64(0), np.uint64(len(edges))
+            while count > 1:
+                half = count >> np.uint64(1)
+                value, count = value + half * np.uint64(drawn >= edges[value + half - np.uint64(1)]), count - half
+            points[row, i] = value
 
 
 @kernel
@@ -141,7 +147,8 @@ def _sample(matrix: Matrix, stream: Stream, points: Codes) -> None:
             copy(matrix.ladder[j], ladder[j][row * n :])
     flat = points.reshape(-1)
     for start in range(0, len(flat), rows * n):
-        draw(matrix, ladder, stream, scratch, flat[start : start + rows * n])
+        draw(ladder, stream, scratch, flat[start : start + rows * n])
+    draw_wide(matrix, stream, points)
 
 
 @lean

@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 
 from allelo.arrays import Codes, Floats, Ints, code_type, starts
 from allelo.kernels.jit import kernel, lean
-from allelo.models.model import Inspectable
+from allelo.kernels.random import Stream, below, new_stream
+from allelo.models.model import Inspectable, shares
 
 MOST_CELLS = 256  # in the table of two or more variables
 FALSE_ALARMS = 0.05  # expected in one round of tests
 MOST_WORK = 10**7  # points times groups times sweeps in one fit; the next fit goes on from there
-MOST_PAIRS = 20_000  # tested at a time
+MOST_TESTED = 10**7  # points times pairs in one round of tests
+RIVALS = 32  # in a larger table of one variable, a draw is among the best cell and so many others
 
 
 class GroupEffects(Inspectable):
@@ -42,8 +44,9 @@ class GroupEffects(Inspectable):
     def _merge(self, rng: np.random.Generator) -> bool:
         """Join the groups whose interaction is significant, allowing for the number of pairs tested."""
         count, lengths = len(self._members), np.diff(self.offsets)
-        few = count * (count - 1) // 2 <= MOST_PAIRS
-        pairs = np.array(np.triu_indices(count, 1)).T if few else rng.integers(count, size=(MOST_PAIRS, 2))
+        most = max(MOST_TESTED // len(self._residuals), 5000)
+        few = count * (count - 1) // 2 <= most
+        pairs = np.array(np.triu_indices(count, 1)).T if few else rng.integers(count, size=(most, 2))
         pairs = pairs[(lengths[pairs].prod(axis=1) <= MOST_CELLS) & (pairs[:, 0] != pairs[:, 1])]
         if not len(pairs) or not self.variance:
             return False
@@ -60,25 +63,27 @@ class GroupEffects(Inspectable):
     def draw(self, rng: np.random.Generator, doubts: Floats) -> Codes:
         """For each doubt, the best point once every effect is moved by that many standard errors, at random."""
         errors = np.sqrt(self.variance / (self.counts + 0.5)) + 1e-150
-        drawn = self.effects + np.maximum(doubts, 1e-9)[:, None] * errors * rng.standard_normal(
-            (len(doubts), len(errors))
+        cells = _best_cells(
+            self.effects, errors, self.offsets, doubts + 1e-9, rng.standard_normal(2**10), new_stream(rng)
         )
-        return np.ascontiguousarray(
-            _best_cells(drawn, self.offsets)[:, self._group] // self._strides % self.sizes, code_type(self.sizes)
-        )
+        points = np.empty((len(doubts), len(self.sizes)), code_type(self.sizes))
+        _decode(cells, self._group, self._strides, self.sizes, points)
+        return points
 
     def linkage(self) -> list[list[int]]:
         return [sorted(members) for members in self._members]
 
     def marginals(self) -> Floats:
-        points = self.draw(np.random.default_rng(0), np.ones(200))
-        return np.bincount((points + starts(self.sizes)[:-1]).ravel(), minlength=self.sizes.sum()) / len(points)
+        return shares(self.draw(np.random.default_rng(0), np.ones(200)), starts(self.sizes))
 
     def _regroup(self, groups: list[list[int]]) -> None:
         self._members, self._group, self._strides = groups, np.empty_like(self.sizes), np.empty_like(self.sizes)
+        lengths = np.ones(len(groups), np.int64)
         for g, members in enumerate(groups):
-            self._group[members], self._strides[members] = g, np.cumprod(self.sizes[members]) // self.sizes[members]
-        self.offsets = starts(np.array([self.sizes[members].prod() for members in groups]))
+            for i in members:
+                self._group[i], self._strides[i] = g, lengths[g]
+                lengths[g] *= self.sizes[i]
+        self.offsets = starts(lengths)
         self.effects, self.counts, self.variance = np.zeros(self.offsets[-1]), np.zeros(self.offsets[-1]), 1.0
 
 
@@ -153,9 +158,24 @@ def _subtract(cells: NDArray[np.uint16], effects: Floats, residuals: Floats) -> 
 
 
 @kernel
-def _best_cells(drawn: Floats, offsets: Ints) -> Ints:
-    best = np.empty((len(drawn), len(offsets) - 1), np.int64)
-    for row in range(len(drawn)):
-        for g in range(best.shape[1]):
-            best[row, g] = drawn[row, offsets[g] : offsets[g + 1]].argmax()
+def _best_cells(
+    effects: Floats, errors: Floats, offsets: Ints, doubts: Floats, normals: Floats, stream: Stream
+) -> NDArray[np.uint16]:
+    best = np.empty((len(offsets) - 1, len(doubts)), np.uint16)
+    for g in range(len(best)):
+        effect, error = effects[offsets[g] : offsets[g + 1]], errors[offsets[g] :]
+        leader, whole = effect.argmax(), len(effect) <= MOST_CELLS
+        for row, doubt in enumerate(doubts):
+            top = -np.inf
+            for k in range(len(effect) if whole else RIVALS + 1):
+                cell = k if whole else below(stream, len(effect)) if k else leader
+                drawn = effect[cell] + doubt * error[cell] * normals[below(stream, len(normals))]
+                best[g, row], top = cell if drawn > top else best[g, row], max(drawn, top)
     return best
+
+
+@lean
+def _decode(cells: NDArray[np.uint16], group: Ints, strides: Ints, sizes: Ints, points: Codes) -> None:
+    for i in range(len(group)):
+        for row in range(len(points)):
+            points[row, i] = np.uint32(cells[group[i], row]) // np.uint32(strides[i]) % np.uint32(sizes[i])

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from allelo.arrays import Codes, Floats, Ints, starts
 from allelo.kernels.jit import kernel, lean
-from allelo.models.model import Inspectable
+from allelo.models.model import Inspectable, shares
 
 WIDEST = 7  # changes in a term
 Changes = tuple[int, ...]  # sorted cells; the cell of value j of variable i is offsets[i] + j
@@ -74,7 +74,7 @@ class Terms(Inspectable):
 
     def marginals(self) -> Floats:
         """All of the weight is on the anchor: this model samples nothing."""
-        return np.bincount(self.table.offsets[:-1] + self.anchor, minlength=self.sizes.sum()).astype(float)
+        return shares(self.anchor[None], self.table.offsets)
 
 
 @kernel

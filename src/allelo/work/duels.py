@@ -9,7 +9,7 @@ from allelo.arrays import Codes, Ints, Record, code_type, record
 from allelo.kernels.jit import lean
 from allelo.kernels.native import copy
 from allelo.kernels.random import Stream, below
-from allelo.models.frequencies import Frequencies, Matrix, draw, restrict, set_edges
+from allelo.models.frequencies import Frequencies, Matrix, draw, draw_wide, restrict, set_edges
 
 NEW, FIRST = 0, 1  # rows: the latest sample, and the point that waits for its rival's value
 STATE = np.dtype([("left", "i8"), ("out", "i8"), ("waiting", "i8"), ("first_value", "f8")])
@@ -28,13 +28,8 @@ class Duels(NamedTuple):
         if self.state[0]["out"] + self.state[0]["waiting"] >= 2:
             return -1
         self.state[0]["out"] += 1
-        draw(
-            self.matrix,
-            self.matrix.ladder,
-            self.stream,
-            self.scratch[: (self.points.shape[1] + 1) // 2],
-            self.points[NEW],
-        )
+        draw(self.matrix.ladder, self.stream, self.scratch[: (len(self.scratch) + 1) // 2], self.points[NEW])
+        draw_wide(self.matrix, self.stream, self.points[: NEW + 1])
         return NEW
 
     def absorb(self, point: Codes, value: float) -> None:

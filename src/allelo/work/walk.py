@@ -8,9 +8,9 @@ from allelo.arrays import Bools, Codes, Floats, Ints, Record, record
 from allelo.kernels.jit import lean
 from allelo.kernels.native import copy
 from allelo.kernels.random import Stream, below, draw_to, uniform
+from allelo.work.changes import MOST_TRIES, STRIDES, other_values, stride, takes_strides
 
 KEPT, TRIAL = 0, 1  # rows of a walker's points
-MOST_TRIES = 24  # values of one variable in one pass
 SCALES = 22  # classes of cluster by log2 of the size, and a last one for all clusters
 STATE = np.dtype([("value", "f8"), ("step", "i8"), ("tries", "i8"), ("scale", "i8"), ("out", "i8")])
 
@@ -59,13 +59,13 @@ class Climb(NamedTuple):
             return -1
         if state["tries"] == 0:
             draw_to(self.stream, self.variables, state["step"])
-            i = self.variables[state["step"]]
-            state["tries"] = _other_values(self.stream, self.points[KEPT, i], self.sizes[i], self.values)
         i = self.variables[state["step"]]
-        state["tries"] -= 1
-        if self.ordered[i] and self.sizes[i] > MOST_TRIES:
-            self.points[TRIAL, i] = stride(self.stream, self.points[KEPT, i], self.sizes[i], state["tries"])
+        present, size = self.points[KEPT, i], self.sizes[i]
+        if takes_strides(size, self.ordered[i]):  # each from where the last gain led, longest first
+            state["tries"] = (state["tries"] or STRIDES) - 1
+            self.points[TRIAL, i] = stride(self.stream, present, size, state["tries"])
         else:
+            state["tries"] = (state["tries"] or other_values(self.stream, present, size, self.values)) - 1
             self.points[TRIAL, i] = self.values[state["tries"]]
         state["out"] = 1
         return TRIAL
@@ -122,24 +122,6 @@ def _settle(points: Codes, state: Record, point: Codes, value: float, keep: bool
         state[0]["value"] = value
     copy(points[KEPT], points[TRIAL])
     state[0]["out"] = 0
-
-
-@lean
-def _other_values(stream: Stream, present: int, size: int, values: Ints) -> int:
-    """List a variable's other values in random order, or a sample of them. This is what keeps rare values alive."""
-    count = min(size - 1, len(values))
-    for k in range(count):
-        values[k] = (present + 1 + (k if count == size - 1 else below(stream, size - 1))) % size
-    for k in range(count - 1):
-        draw_to(stream, values[:count], k)
-    return count
-
-
-@lean
-def stride(stream: Stream, present: int, size: int, tries_left: int) -> int:
-    """A step along an ordered variable: up and down in turn, from half its range down to 1."""
-    length = int((size / 2) ** ((tries_left // 2 + uniform(stream)) / (MOST_TRIES // 2)))
-    return min(max(present + (length if tries_left % 2 else -length), 0), size - 1)
 
 
 @lean

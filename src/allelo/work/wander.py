@@ -9,7 +9,8 @@ from allelo.arrays import Bools, Codes, Floats, Ints, Record, starts
 from allelo.kernels.jit import lean
 from allelo.kernels.native import copy
 from allelo.kernels.random import Stream, below, uniform
-from allelo.work.walk import KEPT, MOST_TRIES, TRIAL, stride
+from allelo.work.changes import MOST_TRIES, other_value
+from allelo.work.walk import KEPT, TRIAL
 
 HOT, COLD = 0.25, 0.025  # the first and the last temperature, over the median loss
 MEMORY, PRIOR, FLOOR = 0.95, 0.2, 0.01  # of the chance that a value is proposed
@@ -48,11 +49,7 @@ class Wander(NamedTuple):
         copy(self.points[KEPT], self.points[TRIAL])
         while True:
             i = experience.variables[below(self.stream, len(experience.variables))]
-            present, size = self.points[KEPT, i], experience.sizes[i]
-            if experience.ordered[i] and size > MOST_TRIES:
-                value = stride(self.stream, present, size, below(self.stream, MOST_TRIES))
-            else:
-                value = (present + 1 + below(self.stream, size - 1)) % size
+            value = other_value(self.stream, self.points[KEPT, i], experience.sizes[i], experience.ordered[i])
             counts = experience.counts[experience.offsets[i] + value]
             if uniform(self.stream) < (counts[1] + PRIOR) / (counts[0] + PRIOR) + FLOOR:
                 self.points[TRIAL, i] = value
