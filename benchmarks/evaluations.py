@@ -1,9 +1,10 @@
-"""Evaluations to the optimum, beside the peers: python benchmarks/evaluations.py [--runs 5] [--seconds 2]
+"""Evaluations to the optimum, beside the peers: python benchmarks/evaluations.py [--runs 7] [--seconds 1.5]
 
 Prints a Markdown table and draws evaluations.png. Needs: pip install ".[bench]"
 """
 
 import argparse
+import itertools
 import math
 import statistics
 import time
@@ -45,6 +46,16 @@ def product(inner):
     return Problem(inner.space, math.exp(4), lambda x: math.exp(4 * inner(x) / inner.optimum))
 
 
+def table(n, r):
+    """Like measurements: main effects, weaker pairs and frozen noise, skewed. The target is the fifth best."""
+    rng, grid = np.random.default_rng(n), np.zeros([r] * n)
+    for size, spread in {1: 1, 2: 0.6 / math.sqrt(n), n: 0.3}.items():
+        for scope in itertools.combinations(range(n), size):
+            grid = grid + rng.normal(0, spread, [r if i in scope else 1 for i in range(n)])
+    grid = np.exp(grid / grid.std())
+    return Problem([r] * n, np.sort(grid, axis=None)[-5], lambda x: grid[tuple(x)])
+
+
 def assignment(jobs, agents):
     """Overload costs 3 a unit. The target is 1% under the best assignment that has none."""
     rng, every = np.random.default_rng(1), np.arange(jobs)
@@ -66,6 +77,9 @@ CASES = {  # name: problem, standard deviation of the noise
     "Trap-3 30×3": (built_in(problems.trap, 30, 3, 3), 0),
     "NK-4 50×2": (built_in(problems.nk_chain, 50, 4), 0),
     "NK-2 8×6": (built_in(problems.nk_chain, 8, 2, 6), 0),
+    "NK-3 32×4": (built_in(problems.nk_chain, 32, 3, 4), 0),
+    "Table 4×12": (lambda: table(4, 12), 0),
+    "Table 9×3": (lambda: table(9, 3), 0),
     "HIFF 64×2": (built_in(problems.hiff, 64), 0),
     "Product of NK-3 36×3": (lambda: product(problems.shuffled(problems.nk_chain(36, 3, 3))), 0),
     "Assignment 36×6": (lambda: assignment(36, 6), 0),
@@ -114,8 +128,8 @@ def medians(case, runs, seconds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--seconds", type=float, default=2, help="a run that takes longer counts as a miss")
+    parser.add_argument("--runs", type=int, default=7)
+    parser.add_argument("--seconds", type=float, default=1.5, help="a run that takes longer counts as a miss")
     args = parser.parse_args()
     rows = joblib.Parallel(-1)(joblib.delayed(medians)(case, args.runs, args.seconds) for case in CASES)
     print("| problem |", " | ".join(SOLVERS), "| best peer / allelo |\n|---|" + "--:|" * (len(SOLVERS) + 1))
@@ -123,7 +137,7 @@ def main():
         ratio = min(value for name, value in row.items() if "allelo" not in name) / row["allelo"]
         cells = [f"{value:,.0f}" if value < math.inf else "" for value in row.values()]
         print(f"| {case} |", " | ".join(cells), f"| {ratio:.1f} |" if math.isfinite(ratio) else "| |")
-    figure = Figure(figsize=(8, 5.5), layout="constrained")
+    figure = Figure(figsize=(8, 6.5), layout="constrained")
     axes = figure.subplots()
     for marker, name in zip("o+s^Dvx", SOLVERS, strict=True):
         axes.plot(

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from allelo import problems
-from allelo.arrays import Codes, Ints, starts
+from allelo.arrays import Codes, Floats, Ints, starts
 from allelo.kernels.jit import kernel
 from allelo.lab.bisection import bisect
 from allelo.lab.runs import Row
@@ -40,8 +40,10 @@ def _bisect(
 
     def success(state: Result) -> bool | None:
         assert state.population is not None
-        solved, possible = _judge(state.population.points, state.population.values, bounds, max(lengths))
-        return True if solved else None if possible else False
+        points, values = state.population
+        if _solved(points, values, bounds, max(lengths)):
+            return True
+        return False if state.nit % 8 == 0 and _lost(points, values, bounds) else None
 
     problem = problems.onemax(sum(lengths))
     once = partial(bisect, problem, method, generations=generations, success=success, observe=observe, bisections=1)
@@ -59,25 +61,30 @@ def _group_sizes(state: Result) -> Row:
 
 
 @kernel
-def _judge(points: Codes, values: Codes, bounds: Ints, longest: int) -> tuple[bool, bool]:
-    """Whether a point has at most one wrong group, and whether one still can.
-
-    A lost setting never comes back. One that only the strictly worst point holds is as good as lost: that point
-    wins no tournament, now or later, though niching may keep it for ever.
-    """
-    groups = len(bounds) - 1
+def _solved(points: Codes, values: Floats, bounds: Ints, longest: int) -> bool:
+    """Whether a point has at most one wrong group."""
     for good in np.flatnonzero(values >= bounds[-1] - longest):
         wrong = 0
-        for g in range(groups):
+        for g in range(len(bounds) - 1):
             wrong += not points[good, bounds[g] : bounds[g + 1]].all()
         if wrong <= 1:
-            return True, True
+            return True
+    return False
+
+
+@kernel
+def _lost(points: Codes, values: Floats, bounds: Ints) -> bool:
+    """Whether two groups have lost their best setting, which never comes back.
+
+    One that only the strictly worst point holds is as good as lost: that point wins no tournament, now or later,
+    though niching may keep it for ever.
+    """
     lost, worst = 0, int(values.argmin())
     if (values == values[worst]).sum() > 1:
         worst = -1
-    for g in range(groups):
+    for g in range(len(bounds) - 1):
         row, i = 0, bounds[g]
         while row < len(points) and i < bounds[g + 1]:
             row, i = (row, i + 1) if points[row, i] and row != worst else (row + 1, bounds[g])
         lost += row == len(points)
-    return False, lost <= 1
+    return lost > 1
