@@ -1,4 +1,4 @@
-"""What each part of the default method saves: python benchmarks/ablations.py [--runs 9] [--seconds 2]
+"""What each part of the default method saves: python benchmarks/ablations.py [--runs 7] [--seconds 2]
 
 Each part is switched off in turn, on the problems of evaluations.py. Prints a Markdown table.
 """
@@ -23,10 +23,10 @@ PARTS = {  # the name in allelo.methods, and what stands in for it
     "its guesses": ("factors.Links.promising", False),
     "its variable elimination": ("factors.maximum", lambda terms, fallback: None),
     "its annealing": ("factors.anneal", lambda terms, start, *settings: start),
-    "its audit": ("factors._surely_above", lambda share, noes, yeses: share < 0.5),
+    "its audit": ("factors._surely_above", lambda share, yeses, noes: share < 0.5),
     "its exit at wide terms": ("factors.Factoring.outgrown", False),
     "its log scale": ("factors.common_bend", lambda bends: 0.0),
-    "regression without noise": ("auto._trend", lambda context: iter(())),
+    "regression without noise": ("auto.trend", lambda context: iter(())),
     "annealing": ("auto.Annealer", Levels),
     "the pyramid": ("auto.Levels", Annealer),
     "regression under noise": ("auto._under_noise", lambda context: Levels(context).jobs()),
@@ -53,7 +53,7 @@ def factors(case, runs, seconds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=9)
+    parser.add_argument("--runs", type=int, default=7)
     parser.add_argument("--seconds", type=float, default=2, help="a run that takes longer counts as a miss")
     args = parser.parse_args()
     rows = joblib.Parallel(-1)(joblib.delayed(factors)(case, args.runs, args.seconds) for case in CASES)

@@ -1,6 +1,7 @@
 """The default method's engines against brute force, and what it promises under noise."""
 
 import itertools
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ import allelo
 from allelo import problems
 from allelo.kernels.random import new_stream
 from allelo.methods.factors import Factoring
-from allelo.models.annealing import anneal
+from allelo.models.approximation import anneal
 from allelo.models.elimination import maximum
 from allelo.models.gaussian_process import GaussianProcess
 from allelo.models.group_effects import GroupEffects
@@ -167,6 +168,35 @@ def test_a_product_of_tables_is_solved_as_soon_as_their_sum(bent):
     problem = problems.shuffled(problems.nk_chain(50, 4))
     result = allelo.maximize(lambda x: bent(problem(x) / problem.optimum), problem.space, budget=2000, seed=0)
     assert result.fun == bent(1.0)
+
+
+def test_the_first_points_try_each_value_of_a_conditional_variable_evenly():
+    children = {f"p{i}": list("abcd") for i in range(5)}
+    space = allelo.Space(
+        {"on": [False, True], "other": range(99), **children}, when={p: {"on": [True]} for p in children}
+    )
+    trials = allelo.Optimizer(space, seed=0).ask(96)
+    counts = Counter(trial.x.get("p0") for trial in trials)
+    assert counts == pytest.approx({None: 48, "a": 12, "b": 12, "c": 12, "d": 12}, abs=3)
+
+
+@pytest.mark.parametrize("method", ["auto", "annealing", "pyramid"])
+def test_trials_that_are_never_told_hold_up_no_job(method):
+    rng, optimizer = np.random.default_rng(0), allelo.Optimizer([2] * 100, method=method, batch_size=8, seed=0)
+    for _ in range(750):
+        for trial in optimizer.ask():
+            if rng.random() > 0.05:
+                optimizer.tell(trial, trial.x.sum())
+    assert optimizer.result.fun == 0
+
+
+@pytest.mark.parametrize("unit", [2.0**600, 2.0**-600])
+def test_regression_visits_the_same_points_in_any_unit(unit):
+    plain, scaled = (
+        allelo.maximize(lambda x, k=k: k * x.sum(), [2] * 40, method="regression", budget=300, seed=0)
+        for k in (1, unit)
+    )
+    np.testing.assert_array_equal(plain.evaluations()[0], scaled.evaluations()[0])
 
 
 def test_annealing_learns_to_leave_bad_values_alone(recorded):

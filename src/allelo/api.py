@@ -53,11 +53,12 @@ def optimize(
     Args:
         objective: A function from a point to a number; NaN marks a failure. A Numba function runs in the compiled loop.
         space: A dict of choices (points are dicts), a list of sizes (points are int64 arrays), or a `Space`.
-        method: "auto", "umda", "pbil", "cga", "ecga", "pyramid", or a settings object such as `UMDA(100, 20)`.
+        method: "auto", "umda", "pbil", "cga", "ecga", "pyramid", one of the default's other engines ("screening",
+            "sieve", "factors", "annealing", "regression"), or a settings object such as `UMDA(100, 20)`.
         budget, time_limit, target: Stop after this many calls or seconds, or at a value this good. Give at least one.
         seed, batch_size: Together they fix the sequence of points. The default size suits the evaluator.
         vectorized: The objective takes a 2-D array or a list of dicts, and returns one value a point.
-        noisy: Whether values vary between calls. By default "auto" and "pyramid" find out by a few repeats.
+        noisy: Whether values vary between calls. By default all but the papers' methods find out by a few repeats.
         cache: Skip points already scored. By default on, except for the papers' methods.
         start, known: Points to try first; (point, value) pairs already measured.
         workers: Evaluate in this many local processes. With an executor, the number of its slots to fill.

@@ -94,7 +94,8 @@ class Dispatcher:
         """At the end, count the results that were paid for but not yet told."""
         search = self.search
         search.lanes.watcher = None
-        self._keep(self.pool.uncollected())
+        if search.stop_reason in (None, "time"):  # other endings must not depend on timing
+            self._keep(self.pool.uncollected())
         for number, row in self.window:
             # What finishes after a target is reached is a matter of timing, so only the journal keeps it.
             if number in self.outcomes and (search.stop_reason != "target" or number <= self.stored):

@@ -8,9 +8,9 @@ from allelo.methods.annealing import Annealer
 from allelo.methods.factors import Factoring
 from allelo.methods.method import Context, Method
 from allelo.methods.pyramid import Levels, Pyramid
-from allelo.methods.regression import MOST_GENES, Regression
+from allelo.methods.regression import Regression, trend
 from allelo.methods.screening import Screening
-from allelo.methods.sharing import as_long_as, shared, while_paying
+from allelo.methods.sharing import as_long_as, shared
 from allelo.methods.sieve import Sifting
 from allelo.work.work import Job
 
@@ -46,17 +46,10 @@ def _without_noise(context: Context) -> Iterator[Job]:
         if factoring.outgrown:  # blocks too wide to tabulate are what mixing is for
             yield from pyramid.jobs()
         yield from factoring.as_product()
-        yield from _trend(context)
+        yield from trend(context)
         context.hints.append((context.archive.champion(), context.best))
     annealer = Annealer(context)
     yield from shared(context, annealer.jobs(), pyramid.jobs(), lambda: 0.75 if annealer.best > pyramid.best else 0.25)
-
-
-def _trend(context: Context) -> Iterator[Job]:
-    """What is rugged nearby may be smooth from afar, so regression gets a short try."""
-    needed = 2 * int((context.sizes - 1).sum()) + 20
-    if needed * len(context.sizes) <= MOST_GENES:  # or else it could not fit them all
-        yield from while_paying(context, Regression().jobs(context), needed)
 
 
 def _under_noise(context: Context) -> Iterator[Job]:

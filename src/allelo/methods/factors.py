@@ -10,11 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from allelo.methods.method import Context, Method
-from allelo.methods.moves import try_nearby
+from allelo.methods.moves import until_a_record
 from allelo.methods.probing import Prober
 from allelo.methods.sharing import as_long_as, while_paying
 from allelo.methods.sieve import Sifting
-from allelo.models.annealing import anneal
+from allelo.models.approximation import anneal
 from allelo.models.elimination import maximum
 from allelo.models.links import Links
 from allelo.models.scale import PLAIN, Scale, common_bend
@@ -40,9 +40,7 @@ class Factors(Method):
             factoring = Factoring(context, sifting.live)
             yield from factoring.jobs()
             yield from factoring.as_product()
-            before = context.best
-            while context.best == before:
-                yield try_nearby(context)
+            yield from until_a_record(context)
 
 
 class Factoring:
@@ -50,7 +48,7 @@ class Factoring:
         self.context, self.live, self.prober, self.links = context, live, Prober(context, live, scale), Links()
         self.pool = np.array(live, np.int64)  # the variables to probe: all of them, once the live ones are understood
         self.size = 2.0  # of a probe
-        self.audits = [0, 0]  # pairs whose interaction stayed the same elsewhere, and pairs whose did not
+        self.steady = self.varying = 0  # audited pairs, by whether their interaction was the same elsewhere
         self.widest = self.too_wide = self.found_at = self.searched_at = self.searched_terms = 0
         self.best, self.solved = self.prober.terms.anchor, False  # solved: it is the model's exact maximum
         if scale is PLAIN:  # a product is only nearly exact, so its terms prove nothing
@@ -63,7 +61,7 @@ class Factoring:
     @property
     def hopeless(self) -> bool:
         """Terms are too wide or too many, or they change with nearly any other variable."""
-        return self.outgrown or self.prober.terms.count > MOST_TERMS or _surely_above(0.65, *self.audits)
+        return self.outgrown or self.prober.terms.count > MOST_TERMS or _surely_above(0.65, self.varying, self.steady)
 
     @property
     def nearly_complete(self) -> bool:
@@ -108,7 +106,7 @@ class Factoring:
     def _guess(self, variables: tuple[int, ...]) -> Job:
         changes = self.prober.random_changes(np.array(variables))
         erred = yield from self.prober.errs(changes)
-        self.links.record[erred] += 1
+        self.links.score(erred)
         if erred:
             yield from self._learn(changes)
 
@@ -131,10 +129,14 @@ class Factoring:
         if erred:
             core = yield from self.prober.shrink(changes, self.links.neighbours)
             yield from self._learn(core)
-            if len(core) == 2 and self.size < 4 and not _surely_above(0.35, *self.audits[::-1]):
-                count = len(self.live) // 8 + 1 + self.audits[0] % 2  # always an even count would miss a parity
-                self.audits[(yield from self.prober.varies(core, count))] += 1
+            if len(core) == 2 and self.size < 4 and not _surely_above(0.35, self.steady, self.varying):
+                yield from self._audit(core)
         return erred
+
+    def _audit(self, pair: list[int]) -> Job:
+        count = len(self.live) // 8 + 1 + self.steady % 2  # always an even count would miss a parity
+        varies = yield from self.prober.varies(pair, count)
+        self.steady, self.varying = self.steady + (not varies), self.varying + varies
 
     def _learn(self, changes: list[int]) -> Job:
         # Wide terms that turn out late to be parts of wider ones mean a hierarchy, with wider still to come.
@@ -146,6 +148,7 @@ class Factoring:
             self.links.add(scopes)
 
 
-def _surely_above(share: float, noes: int, yeses: int) -> bool:
+def _surely_above(share: float, yeses: int, noes: int) -> bool:
+    """Whether the yeses are above a share by more than chance."""
     count = noes + yeses
     return yeses - share * count > 1.8 * math.sqrt(count * share * (1 - share))

@@ -17,6 +17,17 @@ from allelo.work.work import Job
 
 
 @dataclass
+class Bill:
+    """What some jobs have cost."""
+
+    calls: float = 0
+
+    def settle(self) -> float:
+        calls, self.calls = self.calls, 0
+        return calls
+
+
+@dataclass
 class Context:
     """One run, as its method sees it."""
 
@@ -27,11 +38,13 @@ class Context:
     archive: Archive
     budget: int | None
     admissible: Callable[[Codes], Codes]  # repairs points where it can, and drops those that a rule forbids
+    active: Callable[[Codes], Bools]  # which variables exist in each point
     repairs: bool  # whether the run may change a proposed point
     noisy: bool  # turns true when the run finds noise
     width: int = 1  # points out at a time
     generation: int = 1  # a generation that sizes itself is a multiple of this, to keep the evaluator busy
     hints: list[tuple[Codes, float]] = field(default_factory=list)  # results that no job asked for
+    bill: Bill = field(default_factory=Bill)  # for the calls of the job that starts next
 
     # What the method reports back.
     model: Any = None

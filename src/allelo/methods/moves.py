@@ -1,5 +1,7 @@
 """Small changes to a point."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from allelo.arrays import Bools, Codes, Ints
@@ -40,6 +42,13 @@ def _mutate(stream: Stream, points: Codes, sizes: Ints, ordered: Bools, rate: fl
 def try_points(points: Codes) -> Job:
     """The archive keeps the results."""
     yield from evaluate(points)
+
+
+def until_a_record(context: Context) -> Iterator[Job]:
+    """For an engine that would only repeat itself from the same best point."""
+    before = context.best
+    while context.best == before:
+        yield try_nearby(context)
 
 
 def try_nearby(context: Context) -> Job:

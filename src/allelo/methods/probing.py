@@ -41,7 +41,7 @@ class Prober:
     def errs(self, changes: list[int]) -> Generator[Work, None, bool]:
         """Whether the model is wrong about the anchor with these changes. A failed point tells nothing."""
         point = self.terms.point(changes)
-        (value,) = yield from self._values([point])
+        (value,) = yield from self._heights([point])
         return self._matters(value - self.terms.predict(point), value, len(changes))
 
     def shrink(self, changes: list[int], neighbours: dict[int, set[int]]) -> Generator[Work, None, list[int]]:
@@ -88,7 +88,7 @@ class Prober:
         others = sorted(self.live - {self.variable[cell] for cell in pair})
         around = self.random_changes(self.context.rng.permutation(np.array(others, np.int64))[:count])
         corners = [self.terms.point(base + extra) for base in ([], around) for extra in ([], pair[:1], pair[1:], pair)]
-        here, there = np.reshape((yield from self._values(corners)), (2, 4))
+        here, there = np.reshape((yield from self._heights(corners)), (2, 4))
         with np.errstate(all="ignore"):  # points may fail or tie
             growths = (there[1:3] - there[0]) / (here[1:3] - here[0])  # in a product, no effect changes its sign
             self.bends += np.where(growths > 0, (growths - 1) / (there[0] - here[0]), np.nan).tolist()
@@ -100,7 +100,7 @@ class Prober:
         if not (wanted := [changes for changes in sets if changes not in self.measured]):
             return found
         points = [self.terms.point(changes) for changes in wanted]
-        for changes, point, value in zip(wanted, points, (yield from self._values(points)), strict=True):
+        for changes, point, value in zip(wanted, points, (yield from self._heights(points)), strict=True):
             if not math.isfinite(value):
                 self.failed[changes[0]] |= len(changes) == 1
             elif changes not in self.measured and self.measured.issuperset(
@@ -114,6 +114,7 @@ class Prober:
         return found
 
     def _keeps(self, changes: Changes, size: float) -> bool:
+        """Once slight interactions outnumber the others, they are rounding error: all go, and the tolerance rises."""
         if len(changes) == 1:
             self.effects = sorted([*self.effects, size]) if len(self.effects) < 200 else self.effects
         elif len(self.effects) > 3:
@@ -132,6 +133,7 @@ class Prober:
             tolerance += SLACK * self.effects[len(self.effects) // 2] * self.scale.stretch(value, self.terms.base)
         return bool(tolerance * math.sqrt(1 + changes) < abs(error) < math.inf)
 
-    def _values(self, points: list[Codes]) -> Generator[Work, None, list[float]]:
+    def _heights(self, points: list[Codes]) -> Generator[Work, None, list[float]]:
+        """The values, on the scale of the model."""
         self.spent += len(points)
         return [*map(self.scale.height, (yield from values_of(points)))]

@@ -8,8 +8,10 @@ import numpy as np
 from allelo.arrays import Bools, Codes, starts
 from allelo.methods.method import Context, Method
 from allelo.methods.moves import try_points
+from allelo.methods.sharing import while_paying
 from allelo.models.group_effects import GroupEffects
 from allelo.models.model import shares
+from allelo.work.changes import MOST_TRIES
 from allelo.work.work import Job
 
 MOST_GENES = 2**22  # points times variables that are fitted
@@ -22,16 +24,19 @@ class Regression(Method):
     generational = False
 
     def jobs(self, context: Context) -> Iterator[Job]:
-        model, tested_at, most = GroupEffects(context.sizes), 0, MOST_GENES // len(context.sizes) + 50
+        model, tested_at, unit = GroupEffects(context.sizes), 0, 1.0
+        most = MOST_GENES // len(context.sizes) + 50
         while True:
             cells = int(model.offsets[-1])
             points, values = context.recent(min(max(60 * cells, 4000), most))
             if np.isfinite(values).sum() < 10:
                 yield try_points(context.random_points(10))
                 continue
-            finite = values[np.isfinite(values)]
-            failed, values = values == -np.inf, np.clip(values, finite.min(), finite.max()) - np.median(finite)
-            if context.stored >= 1.25 * tested_at:  # from scratch, so that a false alarm does not last
+            finite, afresh = values[np.isfinite(values)], context.stored >= 1.25 * tested_at
+            unit = (abs(finite).max() or 1) if afresh else unit  # so that squares cannot overflow
+            failed = values == -np.inf
+            values = np.clip(values, finite.min(), finite.max()) / unit - np.median(finite / unit)
+            if afresh:  # so that a false alarm does not last
                 model, tested_at = GroupEffects.learned(context.sizes, points, values, context.rng), context.stored
             model.fit(points, values)
             count = min(max(len(values) // 25, min(cells // 6, len(values)), 8, context.width), most)
@@ -44,6 +49,14 @@ class Regression(Method):
             context.favourite = drawn[0].copy()
             context.updated(model)
             yield try_points(drawn)
+
+
+def trend(context: Context) -> Iterator[Job]:
+    """What is rugged nearby may be smooth from afar. Regression gets a try, if a short one can fit every value."""
+    sizes = context.sizes
+    needed = 2 * int((sizes - 1).sum()) + 20
+    if sizes.max() <= MOST_TRIES and needed * len(sizes) <= MOST_GENES:
+        yield from while_paying(context, Regression().jobs(context), needed)
 
 
 def _avoid_failures(context: Context, drawn: Codes, points: Codes, failed: Bools) -> None:

@@ -86,13 +86,14 @@ class Screen:
             doubts, means[k] = doubts - updates[-1] ** 2, -1e9
 
     def _spread(self, points: Codes) -> Iterator[Codes]:
-        """With nothing to model yet, the candidate whose values have been tried least."""
+        """With nothing to model yet, the candidate whose values have been tried least, beside their rivals."""
         context, offsets = self.context, self.frequencies.matrix.offsets[:-1]
-        tries = np.bincount((np.vstack([points, *self.pending]) + offsets).ravel(), minlength=context.sizes.sum())
+        tries, out = np.zeros(context.sizes.sum()), np.vstack([points, *self.pending])
         while len(candidates := context.admissible(context.random_points(2 * CANDIDATES))):
-            pick = candidates[tries[candidates + offsets].sum(axis=1).argmin()]
-            tries[pick + offsets] += 1
-            yield pick
+            np.add.at(tries, out + offsets, context.active(out))
+            excess = tries[candidates + offsets] - np.add.reduceat(tries, offsets) / context.sizes
+            out = candidates[[(excess * context.active(candidates)).sum(axis=1).argmin()]]
+            yield out[0]
 
     def _data(self) -> Population:
         points, values = self.context.recent(8 * MOST_POINTS)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 
-from allelo.methods.method import Context
+from allelo.methods.method import Bill, Context
 from allelo.work.work import Job
 
 
@@ -23,15 +23,9 @@ def while_paying(context: Context, jobs: Iterator[Job], stint: int) -> Iterator[
 
 def shared(context: Context, first: Iterator[Job], second: Iterator[Job], share: Callable[[], float]) -> Iterator[Job]:
     """Give the first engine a share of the evaluations, for as long as it has jobs."""
-    running, owed = [0, 0], 0.0  # jobs of each engine; evaluations that are due to the second
-
-    def counted(job: Job, engine: int) -> Job:
-        running[engine] += 1
-        yield from job
-        running[engine] -= 1
-
+    bills, owed = (Bill(), Bill()), 0.0  # evaluations that are due to the second
     while job := next(second if owed > 0 else first, None):
-        before, engine = context.stored, int(owed > 0)
-        yield counted(job, engine)
-        firsts = running[0] / sum(running) if any(running) else 1 - engine  # its part of what was spent meanwhile
-        owed += (firsts - share()) * max(context.stored - before, 0.1)
+        context.bill = bills[owed > 0]
+        context.bill.calls += 0.1  # or an engine that finds all its points in the cache would keep its turn
+        yield job
+        owed += (1 - share()) * bills[0].settle() - share() * bills[1].settle()

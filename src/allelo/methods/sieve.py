@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from allelo.arrays import Codes
 from allelo.methods.method import Context, Method
-from allelo.methods.moves import try_nearby, try_points, values_to_try
+from allelo.methods.moves import try_nearby, try_points, until_a_record, values_to_try
 from allelo.work.batch import values_of
 from allelo.work.work import Job
 
@@ -26,8 +26,8 @@ class Sieve(Method):
         while True:
             before = context.best
             yield from Sifting(context).jobs()
-            while context.best == before:
-                yield try_nearby(context)
+            if context.best == before:
+                yield from until_a_record(context)
 
 
 class Sifting:

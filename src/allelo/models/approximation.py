@@ -65,15 +65,16 @@ def _anneal(table: Table, anchor: Codes, point: Codes, steps: int, temperature: 
     for step in range(steps):
         count, gain, undo, temperature = 0, 0.0, False, temperature * cooling
         # Make or undo one change, or now and then all those of a term: that is what gets past a trap.
-        term = below(stream, len(table.cells) if step % 8 == 0 else len(used))
-        for k in range(WIDEST if step % 8 == 0 else 1):
-            cell = table.cells[term, k] if step % 8 == 0 else used[term]
+        whole = step % 8 == 0
+        term = below(stream, len(table.cells)) if whole else -1
+        for k in range(WIDEST if whole else 1):
+            cell = table.cells[term, k] if whole else used[below(stream, len(used))]
             if cell < 0:
                 break
             i = table.variable[cell]
             value = cell - table.offsets[i]
             if k == 0:
-                undo = index.lacking[term] == 0 if step % 8 == 0 else point[i] == value
+                undo = index.lacking[term] == 0 if whole else point[i] == value
             moved[k], before[k], count = i, point[i], k + 1
             gain += _set(table, index, point, i, anchor[i] if undo else value)
         if gain >= 0 or uniform(stream) < np.exp(gain / temperature):

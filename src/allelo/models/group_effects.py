@@ -161,7 +161,7 @@ def _subtract(cells: NDArray[np.uint16], effects: Floats, residuals: Floats) -> 
 def _best_cells(
     effects: Floats, errors: Floats, offsets: Ints, doubts: Floats, normals: Floats, stream: Stream
 ) -> NDArray[np.uint16]:
-    best = np.empty((len(offsets) - 1, len(doubts)), np.uint16)
+    best = np.zeros((len(offsets) - 1, len(doubts)), np.uint16)
     for g in range(len(best)):
         effect, error = effects[offsets[g] : offsets[g + 1]], errors[offsets[g] :]
         leader, whole = effect.argmax(), len(effect) <= MOST_CELLS

@@ -14,12 +14,15 @@ class Links:
     def __init__(self) -> None:
         self.neighbours: dict[int, set[int]] = defaultdict(set)
         self.guesses: list[Scope] = []
-        self.record = [1, 1]  # wrong guesses, and right ones
+        self._credit = 7  # a right guess pays for eight wrong ones
         self._guessed: set[Scope] = set()
 
     @property
     def promising(self) -> bool:
-        return bool(self.guesses) and self.record[1] > self.record[0] / 8
+        return bool(self.guesses) and self._credit > 0
+
+    def score(self, came_true: bool) -> None:
+        self._credit += 8 if came_true else -1
 
     def add(self, scopes: list[Scope]) -> None:
         scopes = [scope for scope in scopes if len(scope) > 1]

@@ -7,7 +7,7 @@ import numpy as np
 
 from allelo.arrays import Codes, Floats
 from allelo.methods.eda import sampler
-from allelo.methods.method import Context, Method
+from allelo.methods.method import Bill, Context, Method
 from allelo.run.loops import absorb_rows, propose_rows
 from allelo.work.batch import Batch
 from allelo.work.work import Job, Work
@@ -16,8 +16,8 @@ Proposal = tuple["Lane", Codes]
 
 
 class Lane:
-    def __init__(self, job: Job) -> None:
-        self.job = job
+    def __init__(self, job: Job, bill: Bill) -> None:
+        self.job, self.bill = job, bill
         self.work: Work | None = next(job, None)
         self.ready = False
         self.resume()
@@ -41,7 +41,7 @@ class Lanes:
         while not self.ready:
             if (job := next(self.jobs, None)) is None:
                 return None
-            self.newest = Lane(job)
+            self.newest = Lane(job, self.context.bill)
             self._enqueue(self.newest)
         return self.ready[0]
 

@@ -1,6 +1,7 @@
 """Ask and tell, for users who run the evaluations themselves."""
 
 import warnings
+from collections import OrderedDict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -13,6 +14,7 @@ from allelo.run.search import Handout, Search
 from allelo.space import Point, SpaceLike
 
 MOST_GENES = 2**28  # points times variables in one batch
+OVERDUE = 4  # trials asked since, for each one that is out
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,15 +49,17 @@ class Optimizer:
         )  # fmt: skip
         self._batch_size = checks.whole("batch_size", batch_size)
         self._pending: dict[Trial, Handout] = {}
+        self._awaited: OrderedDict[Trial, None] = OrderedDict()  # the pending trials that are not yet overdue
         self._asked = 0
 
     def ask(self, count: int | None = None) -> list[Trial]:
         """`count` trials (`batch_size` by default), or fewer when the budget or the space runs out."""
         search, trials = self._search, []
+        self._pass_overdue()
         for handout in search.ask(set_width(search, "count", self._batch_size if count is None else count)):
             for row in handout.rows():
                 trials.append(Trial(self._asked, search.space.decode(row.points[0])))
-                self._pending[trials[-1]] = row
+                self._pending[trials[-1]], self._awaited[trials[-1]] = row, None
                 self._asked += 1
         return trials
 
@@ -66,11 +70,21 @@ class Optimizer:
         if trial not in self._pending:
             raise ValueError(f"trial {trial.number} was told already, or comes from another optimizer")
         values = np.array([checks.score(value)])
+        self._awaited.pop(trial, None)
         self._search.tell(self._pending.pop(trial), values)
 
     def add(self, x: Point, value: float) -> None:
         """Give the value of a point that was not asked for. It costs none of the budget."""
         self._search.learn(self._search.space.encode(x, "x"), checks.score(value))
+
+    def _pass_overdue(self) -> None:
+        """A trial that many later ones have overtaken may never be told, so it must not hold up its job."""
+        while self._awaited:
+            oldest = next(iter(self._awaited))
+            if self._asked - oldest.number <= OVERDUE * (len(self._awaited) + self._search.context.width + 2):
+                return
+            del self._awaited[oldest]
+            self._pending[oldest] = self._search.stop_waiting(self._pending[oldest])
 
     def __getstate__(self) -> None:
         raise TypeError("an Optimizer cannot be pickled; keep its (point, value) pairs and pass them as known=")

@@ -77,6 +77,7 @@ class Search:
             archive=self.archive,
             budget=self.budget,
             admissible=partial(self.space.admissible, rng),
+            active=self.space.active,
             repairs=bool(self.space.quotas),
             noisy=bool(noisy),
         )
@@ -139,10 +140,21 @@ class Search:
         elif handout.lane is None:
             self.context.hints.append((handout.genes[0], float(values[0])))
         else:
+            handout.lane.bill.calls += len(values)
             self.lanes.absorb(handout.lane, handout.genes, values)
         if self._followers and handout.note is None:
             for lane, genes in self._followers.pop(handout.points.tobytes(), ()):
                 self.lanes.absorb(lane, genes, values)
+
+    def stop_waiting(self, row: Handout) -> Handout:
+        """Let the jobs that wait for a point go on as if it had failed. Its value is still welcome, as a hint."""
+        if row.lane is None or self.method.generational:
+            return row
+        followers = self._followers.get(row.points.tobytes(), [])
+        for lane, genes in [(row.lane, row.genes), *followers]:
+            self.lanes.absorb(lane, genes, np.array([math.nan]))
+        followers.clear()
+        return row._replace(lane=None)
 
     def learn(self, point: Codes, score: float, called: bool = False) -> None:
         """Take a result that was not asked for. A forbidden point can never be the answer, so it counts as failed."""
@@ -171,11 +183,13 @@ class Search:
         assert lane is not None and lane.work is not None  # noqa: PT018
         target = math.nan if self.context.noisy else self.target
         rules = loops.Rules(self.sign, target, self.cache, self.lanes.watcher is not None, calls)
+        before = self.calls
         try:
             self.calls, self.best = loops.sprint(lane.work, self.archive, callee, rules, self.context.iterations)
         except BaseException:
             self.calls, self.best = int(self.tally["calls"]), float(self.tally["best"])
             raise
+        lane.bill.calls += self.calls - before
         self.lanes.advance(lane)
         return True
 

@@ -3,9 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from allelo.arrays import Bools, Codes, Floats, Ints, Record, starts
+from allelo.arrays import Bools, Codes, Floats, Ints, Record, record, starts
 from allelo.kernels.jit import lean
 from allelo.kernels.native import copy
 from allelo.kernels.random import Stream, below, uniform
@@ -15,6 +14,7 @@ from allelo.work.walk import KEPT, TRIAL
 HOT, COLD = 0.25, 0.025  # the first and the last temperature, over the median loss
 MEMORY, PRIOR, FLOOR = 0.95, 0.2, 0.01  # of the chance that a value is proposed
 AHEAD = 8  # changes out at a time: most are refused, so few are wasted
+LOSSES = np.dtype([("median", "f8"), ("count", "i8")])
 
 
 class Experience(NamedTuple):
@@ -24,13 +24,15 @@ class Experience(NamedTuple):
     ordered: Bools
     offsets: Ints
     variables: Ints  # each as often as it has values to try
-    counts: NDArray[np.float32]  # by cell: recent tries, and how many of them were accepted
-    losses: Floats  # a running estimate of their median, and their number
+    tries: Floats  # by cell, with older ones fading
+    accepted: Floats  # the same
+    losses: Record
 
     @staticmethod
     def of(sizes: Ints, ordered: Bools) -> "Experience":
         variables = np.repeat(np.arange(len(sizes)), np.minimum(sizes - 1, MOST_TRIES))
-        return Experience(sizes, ordered, starts(sizes), variables, np.zeros((sizes.sum(), 2), np.float32), np.zeros(2))
+        tries, accepted = np.zeros((2, sizes.sum()))
+        return Experience(sizes, ordered, starts(sizes), variables, tries, accepted, record(LOSSES))
 
 
 class Wander(NamedTuple):
@@ -50,20 +52,23 @@ class Wander(NamedTuple):
         while True:
             i = experience.variables[below(self.stream, len(experience.variables))]
             value = other_value(self.stream, self.points[KEPT, i], experience.sizes[i], experience.ordered[i])
-            counts = experience.counts[experience.offsets[i] + value]
-            if uniform(self.stream) < (counts[1] + PRIOR) / (counts[0] + PRIOR) + FLOOR:
+            cell = experience.offsets[i] + value
+            if uniform(self.stream) < (experience.accepted[cell] + PRIOR) / (experience.tries[cell] + PRIOR) + FLOOR:
                 self.points[TRIAL, i] = value
                 state["out"] += 1
                 return TRIAL
 
     def absorb(self, point: Codes, value: float) -> None:
         state, experience = self.state[0], self.experience
-        heat = HOT * (COLD / HOT) ** (state["step"] / self.steps)
-        chance = _chance(state["value"] - value, heat, experience.losses)
+        loss, heat = state["value"] - value, HOT * (COLD / HOT) ** (state["step"] / self.steps)
+        chance = 0.0 if loss > 0 else 1.0
+        if 0 < loss < np.inf:  # Metropolis's rule, in a unit that makes the objective's own irrelevant
+            chance = np.exp(-loss / _track_median(experience.losses, loss) / heat)
         for i in range(len(point)):
             if point[i] != self.points[KEPT, i]:
-                counts = experience.counts[experience.offsets[i] + point[i]]
-                counts[0], counts[1] = MEMORY * counts[0] + 1, MEMORY * counts[1] + chance
+                cell = experience.offsets[i] + point[i]
+                experience.tries[cell] = MEMORY * experience.tries[cell] + 1
+                experience.accepted[cell] = MEMORY * experience.accepted[cell] + chance
         if uniform(self.stream) < chance:
             copy(point, self.points[KEPT])
             state["value"] = value
@@ -74,10 +79,10 @@ class Wander(NamedTuple):
 
 
 @lean
-def _chance(loss: float, heat: float, losses: Floats) -> float:
-    """Metropolis's rule, in units of the median loss, so that the objective's own unit does not matter."""
-    if not 0 < loss < np.inf:
-        return 0.0 if loss > 0 else 1.0
-    median, count = losses[0] if losses[1] else loss, losses[1] + 1
-    losses[0], losses[1] = median * np.exp(max(1 / count, 0.01) * (1 if loss > median else -1)), count
-    return float(np.exp(-loss / (heat * median)))
+def _track_median(losses: Record, loss: float) -> float:
+    """Give the estimate so far, and move it towards a loss by a step that shrinks to 1%."""
+    seen = losses[0]
+    median = seen["median"] if seen["count"] else loss
+    seen["count"] += 1
+    seen["median"] = median * np.exp(max(1 / seen["count"], 0.01) * (1 if loss > median else -1))
+    return float(median)
