@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from allelo.arrays import Ints
 from allelo.methods.method import Context, Method
 from allelo.methods.moves import until_a_record
 from allelo.methods.probing import Prober
@@ -108,7 +109,7 @@ class Factoring:
         erred = yield from self.prober.errs(changes)
         self.links.score(erred)
         if erred:
-            yield from self._learn(changes)
+            yield from self._learn(changes.tolist())
 
     def _search(self, waited: int) -> Job:
         context, terms = self.context, self.prober.terms
@@ -123,7 +124,7 @@ class Factoring:
         context.updated(terms)
         yield from self._check(terms.changes(self.best))
 
-    def _check(self, changes: list[int]) -> Generator[Work, None, bool]:
+    def _check(self, changes: Ints) -> Generator[Work, None, bool]:
         yield from self.prober.measure_singly(changes)
         erred = yield from self.prober.errs(changes)
         if erred:

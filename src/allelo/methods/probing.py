@@ -31,23 +31,22 @@ class Prober:
         self.slight = 0.0  # by how many the negligible interactions have lately outnumbered the others
         self.tolerance = 1e-11 * abs(context.best)
 
-    def random_changes(self, variables: Ints) -> list[int]:
+    def random_changes(self, variables: Ints) -> Ints:
         sizes, terms = self.context.sizes[variables], self.terms
         values = (terms.anchor[variables] + 1 + (self.context.rng.random(len(sizes)) * (sizes - 1)).astype(int)) % sizes
         cells = terms.table.offsets[variables] + values
-        changes: list[int] = cells[~self.failed[cells]].tolist()
-        return changes
+        return np.asarray(cells[~self.failed[cells]])
 
-    def errs(self, changes: list[int]) -> Generator[Work, None, bool]:
+    def errs(self, changes: list[int] | Ints) -> Generator[Work, None, bool]:
         """Whether the model is wrong about the anchor with these changes. A failed point tells nothing."""
         point = self.terms.point(changes)
         (value,) = yield from self._heights([point])
         return self._matters(value - self.terms.predict(point), value, len(changes))
 
-    def shrink(self, changes: list[int], neighbours: dict[int, set[int]]) -> Generator[Work, None, list[int]]:
+    def shrink(self, changes: Ints, neighbours: dict[int, set[int]]) -> Generator[Work, None, list[int]]:
         """A few of the changes that err together. Each is the last of a shortest erring prefix."""
         core: list[int] = []
-        rest, near = [changes[k] for k in self.context.rng.permutation(len(changes))], 0
+        rest, near = self.context.rng.permutation(changes).tolist(), 0
         while rest and len(core) <= WIDEST:
             if self.context.width > 1 and not (yield from self.errs(core + rest)):
                 return []  # another job has found the cause meanwhile
@@ -65,8 +64,7 @@ class Prober:
                 near = sum(self.variable[cell] in linked for cell in rest)
         return core
 
-    def measure_singly(self, changes: list[int]) -> Job:
-        cells = np.array(changes, np.int64)
+    def measure_singly(self, cells: Ints) -> Job:
         yield from self._measure((cell,) for cell in cells[self.unmeasured[cells]].tolist())
         self.unmeasured[cells] = False
 
@@ -87,7 +85,11 @@ class Prober:
         """Whether a pair's interaction is another once `count` other variables have changed."""
         others = sorted(self.live - {self.variable[cell] for cell in pair})
         around = self.random_changes(self.context.rng.permutation(np.array(others, np.int64))[:count])
-        corners = [self.terms.point(base + extra) for base in ([], around) for extra in ([], pair[:1], pair[1:], pair)]
+        corners = [
+            self.terms.point([*base, *extra])
+            for base in (around[:0], around)
+            for extra in ([], pair[:1], pair[1:], pair)
+        ]
         here, there = np.reshape((yield from self._heights(corners)), (2, 4))
         with np.errstate(all="ignore"):  # points may fail or tie
             growths = (there[1:3] - there[0]) / (here[1:3] - here[0])  # in a product, no effect changes its sign

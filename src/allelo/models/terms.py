@@ -40,12 +40,11 @@ class Terms(Inspectable):
         table.older[term], table.newest[changes[0]] = table.newest[changes[0]], term
         self.count += 1
 
-    def point(self, changes: Changes | list[int]) -> Codes:
-        return _changed(self.anchor, np.array(changes, np.int64), self.table.offsets, self.table.variable)
+    def point(self, changes: Changes | list[int] | Ints) -> Codes:
+        return _changed(self.anchor, np.asarray(changes, np.int64), self.table.offsets, self.table.variable)
 
-    def changes(self, point: Codes) -> list[int]:
-        cells: list[int] = (self.table.offsets[:-1] + point)[point != self.anchor].tolist()
-        return cells
+    def changes(self, point: Codes) -> Ints:
+        return np.asarray((self.table.offsets[:-1] + point)[point != self.anchor])
 
     def predict(self, point: Codes) -> float:
         return self.base + _total(self.table, point)
