@@ -9,7 +9,7 @@ import numpy as np
 from allelo import checks
 from allelo.arrays import Ints
 from allelo.methods import drift
-from allelo.methods.eda import EDA, doubling
+from allelo.methods.eda import EDA, SELF_SIZED_GENES, doubling
 from allelo.methods.method import Context, Method
 from allelo.models import replacement
 from allelo.models.marginal_product import MarginalProduct
@@ -55,7 +55,8 @@ class ECGA(Method):
 
     def _restarts(self, context: Context, group: Ints | None) -> Job:
         # Learning groups takes time in n² a generation, which small populations would pay too often.
-        for population in doubling(context, 16 * drift.alphabet(context.sizes) * math.ceil(len(context.sizes) / 500)):
+        least = min(len(context.sizes) // 16, SELF_SIZED_GENES // len(context.sizes))
+        for population in doubling(context, max(16 * drift.alphabet(context.sizes), least)):
             loop, best, stale = self._loop(context, population, group), -math.inf, 0
             context.population = None
             for work in loop.evolve(context, loop.model):

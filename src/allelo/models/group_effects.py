@@ -14,7 +14,7 @@ from allelo.models.model import Inspectable, shares
 
 MOST_CELLS = 256  # in the table of two or more variables
 FALSE_ALARMS = 0.05  # expected in one round of tests
-MOST_WORK = 10**7  # points times groups times sweeps in one fit; the next fit goes on from there
+MOST_WORK = 10**7  # entries visited in one fit; the next fit goes on from there
 MOST_TESTED = 10**7  # points times pairs in one round of tests
 RIVALS = 32  # in a larger table of one variable, a draw is among the best cell and so many others
 
@@ -123,7 +123,7 @@ def _backfit(cells: NDArray[np.uint16], values: Floats, offsets: Ints, effects: 
         _tally(cells[g], counts[offsets[g] :])
         _subtract(cells[g], effects[offsets[g] :], residuals)
     last = np.inf
-    for _ in range(min(max(MOST_WORK // cells.size, 3), 25)):
+    for _ in range(min(max(MOST_WORK // (cells.size + len(effects)), 3), 25)):
         residuals -= residuals.mean()
         error = (residuals**2).sum() + 2 * (effects**2).sum()
         if last - error <= 0.2 * error / len(values):  # far less than chance moves it
