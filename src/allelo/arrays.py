@@ -32,9 +32,11 @@ def starts(lengths: Ints) -> Ints:
 
 def distinct_rows(points: Codes) -> tuple[Ints, Ints]:
     """Where each different row first stands, in order, and for every row which of those it equals."""
-    numbers: dict[bytes, int] = {}
-    group = np.array([numbers.setdefault(point.tobytes(), len(numbers)) for point in points], np.int64)
-    return np.unique(group, return_index=True)[1], group
+    keys = np.ascontiguousarray(points).view(f"V{points.shape[1] * points.itemsize}").ravel().tolist()
+    seen: dict[bytes, int] = {}
+    earliest = np.fromiter(map(seen.setdefault, keys, range(len(keys))), np.int64, len(keys))
+    is_first = earliest == np.arange(len(keys))
+    return np.flatnonzero(is_first), (is_first.cumsum() - 1)[earliest]
 
 
 def record(layout: np.dtype[np.void]) -> Record:

@@ -46,7 +46,9 @@ class Screen:
         stored = self.context.stored
         if stored > self.planned_at + self.context.width // 16 or (point := next(self.picks, None)) is None:
             self.picks, self.planned_at = self._plan(), stored
-            point = next(self.picks, self.context.random_points(1)[0])
+            point = next(self.picks, None)
+        if point is None:
+            point = self.context.random_points(1)[0]
         self.pending = [*self.pending[-4 * self.context.width :], point]
         yield from evaluate(point[None].copy())
         self.pending = [other for other in self.pending if other is not point]
@@ -131,5 +133,5 @@ def _warped(values: Floats) -> Floats:
 
 def _standard(values: Floats) -> Floats:
     centred = values / (abs(values).max() or 1)  # so that squares cannot overflow
-    centred = centred - centred.mean()
-    return np.asarray(centred / (centred.std() or 1))
+    centred = centred - centred.sum() / len(values)
+    return np.asarray(centred / (math.sqrt(centred @ centred / len(values)) or 1))
