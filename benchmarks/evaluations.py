@@ -136,7 +136,7 @@ def main():
     for case, row in zip(CASES, rows, strict=True):
         ratio = min(value for name, value in row.items() if "allelo" not in name) / row["allelo"]
         cells = [f"{value:,.0f}" if value < math.inf else "" for value in row.values()]
-        print(f"| {case} |", " | ".join(cells), f"| {ratio:.1f} |" if math.isfinite(ratio) else "| |")
+        print(f"| {case} |", " | ".join(cells), f"| {ratio:.{1 + (ratio < 1)}f} |" if math.isfinite(ratio) else "| |")
     figure = Figure(figsize=(8, 6.5), layout="constrained")
     axes = figure.subplots()
     for marker, name in zip("o+s^Dvx", SOLVERS, strict=True):

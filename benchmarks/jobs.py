@@ -71,7 +71,7 @@ def journal():
             )
 
 
-def gcc(runs=3):
+def gcc(runs=5):
     """The size of the example's code after 100, 250 and 500 builds, from -Os."""
     import joblib
 

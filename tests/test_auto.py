@@ -12,6 +12,7 @@ import allelo
 from allelo import problems
 from allelo.kernels.random import new_stream
 from allelo.methods.factors import Factoring
+from allelo.methods.screening import Screening
 from allelo.models.approximation import anneal
 from allelo.models.elimination import maximum
 from allelo.models.gaussian_process import GaussianProcess
@@ -197,6 +198,14 @@ def test_regression_visits_the_same_points_in_any_unit(unit):
         for k in (1, unit)
     )
     np.testing.assert_array_equal(plain.evaluations()[0], scaled.evaluations()[0])
+
+
+@pytest.mark.parametrize(("budget", "screened"), [(450, True), (1500, False)])
+def test_the_end_of_a_short_budget_is_screened(budget, screened, monkeypatch):
+    begun, jobs = [], Screening.jobs
+    monkeypatch.setattr(Screening, "jobs", lambda self, context: begun.append(context.stored) or jobs(self, context))
+    allelo.maximize(lambda x: x.sum() + np.random.default_rng(x).normal(), [3] * 60, budget=budget, seed=0)
+    assert [stored > 60 for stored in begun] == [True] * screened
 
 
 def test_annealing_learns_to_leave_bad_values_alone(recorded):

@@ -90,7 +90,7 @@ class Factoring:
         """If effects grew in step with the value, start again on a log scale, and again from each better anchor."""
         context, best = self.context, -math.inf
         scale = Scale(self.prober.terms.base, common_bend(self.prober.bends))
-        while scale.bend and context.best > best:
+        while scale.bend and not self.outgrown and context.best > best:
             best, jobs = context.best, Factoring(context, self.live, scale).jobs_while_learning()
             yield from while_paying(context, jobs, STINT * int(context.sizes.sum()))
 
