@@ -95,7 +95,8 @@ class Dispatcher:
         search = self.search
         search.lanes.watcher = None
         if search.stop_reason in (None, "time"):  # other endings must not depend on timing
-            self._keep(self.pool.uncollected())
+            late = self.pool.uncollected().items()  # a failure among them may be the interruption's own work
+            self._keep({number: outcome for number, outcome in late if outcome.error is None})
         for number, row in self.window:
             # What finishes after a target is reached is a matter of timing, so only the journal keeps it.
             if number in self.outcomes and (search.stop_reason != "target" or number <= self.stored):
