@@ -36,7 +36,7 @@ class Annealer:
         context = self.context
         points, values = yield from evaluate(context.random_points(1))
         walker = Walker.at(points[0], values[0])
-        yield Wander(*walker, context.stream, self.experience, steps)
-        self.spent, self.best = self.spent + steps, max(self.best, walker.value)
+        yield Wander(*walker, context.stream, self.experience, steps, context.archive.tally)
+        self.spent, self.best = self.spent + int(walker.state[0]["step"]), max(self.best, walker.value)
         context.hints.append((walker.point, walker.value))
         context.updated(context.model)

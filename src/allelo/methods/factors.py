@@ -130,7 +130,8 @@ class Factoring:
         if erred:
             core = yield from self.prober.shrink(changes, self.links.neighbours)
             yield from self._learn(core)
-            if len(core) == 2 and self.size < 4 and not _surely_above(0.35, self.steady, self.varying):
+            overdue = self.prober.spent > 300 * (self.steady + self.varying)  # a few lucky audits must not be final
+            if len(core) == 2 and self.size < 4 and (overdue or not _surely_above(0.35, self.steady, self.varying)):
                 yield from self._audit(core)
         return erred
 

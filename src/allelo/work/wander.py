@@ -14,6 +14,7 @@ from allelo.work.walk import KEPT, TRIAL
 HOT, COLD = 0.25, 0.025  # the first and the last temperature, over the median loss
 MEMORY, PRIOR, FLOOR = 0.95, 0.2, 0.01  # of the chance that a value is proposed
 AHEAD = 8  # changes out at a time: most are refused, so few are wasted
+FROZEN = 900  # proposals in a row that were all in the cache, after which a run ends early
 LOSSES = np.dtype([("median", "f8"), ("count", "i8")])
 
 
@@ -43,6 +44,7 @@ class Wander(NamedTuple):
     stream: Stream
     experience: Experience
     steps: int
+    tally: Record  # the archive's
 
     def propose(self) -> int:
         state, experience = self.state[0], self.experience
@@ -75,7 +77,7 @@ class Wander(NamedTuple):
         state["step"], state["out"] = state["step"] + 1, state["out"] - 1
 
     def done(self) -> bool:
-        return bool(self.state[0]["step"] >= self.steps)
+        return bool(self.state[0]["step"] >= self.steps or self.tally[0]["idle"] >= FROZEN)
 
 
 @lean
