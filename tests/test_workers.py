@@ -14,6 +14,7 @@ import pytest
 
 import allelo
 from allelo.journal import Journal
+from allelo.run import loops
 
 pytestmark = pytest.mark.filterwarnings("ignore:CompactGA is 2 points wide")
 
@@ -99,6 +100,42 @@ def test_an_error_loses_no_call_that_had_finished():
     with pytest.raises(KeyError) as raised:
         allelo.minimize(objective, [3], budget=3, start=[[0], [1], [2]], executor=AtOnce(), workers=2)
     assert sorted(raised.value.result.history["value"]) == [5, 7]
+
+
+@pytest.fixture
+def ctrl_c():
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield lambda: signal.raise_signal(signal.SIGINT)
+    assert signal.signal(signal.SIGINT, previous) is signal.default_int_handler
+
+
+@pytest.mark.parametrize("options", [{"workers": 2}, {"journal": "run.db"}, {"vectorized": True}, {"batch_size": 2}])
+def test_ctrl_c_waits_for_a_value_to_be_entered(options, ctrl_c, monkeypatch, tmp_path):
+    add_rows = loops.add_rows
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(loops, "add_rows", lambda *arguments: monkeypatch.undo() or ctrl_c() or add_rows(*arguments))
+    with pytest.raises(KeyboardInterrupt) as interrupt:
+        allelo.minimize(lambda x: np.sum(x, axis=-1), [9] * 9, budget=50, start=[0] * 9, method="umda", **options)
+    assert interrupt.value.result.fun == 0
+
+
+def test_ctrl_c_waits_for_a_value_to_be_stored(ctrl_c, monkeypatch, tmp_path):
+    finish = Journal.finish
+    monkeypatch.setattr(Journal, "finish", lambda *arguments: ctrl_c() or finish(*arguments))
+    with pytest.raises(KeyboardInterrupt):
+        allelo.minimize(np.sum, [9] * 9, budget=50, start=[1] * 9, journal=tmp_path / "run.db")
+    assert allelo.minimize(pytest.fail, [9] * 9, budget=1, start=[1] * 9, journal=tmp_path / "run.db").fun == 9
+
+
+@pytest.mark.parametrize(("place", "presses"), [("objective", 1), ("callback", 2)])
+def test_ctrl_c_stops_the_objective_at_once_and_a_second_stops_anything(place, presses, ctrl_c, tmp_path):
+    def stuck(_):
+        for _ in range(presses):
+            ctrl_c()
+        pytest.fail("it went on")
+
+    with pytest.raises(KeyboardInterrupt):
+        allelo.minimize(space=[9] * 9, budget=50, journal=tmp_path / "run.db", **{"objective": np.sum, place: stuck})
 
 
 def test_the_cga_says_that_it_is_two_wide():

@@ -4,13 +4,15 @@ import itertools
 import math
 import warnings
 from collections import deque
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
 
 from allelo.evaluation.command import Command
 from allelo.evaluation.inline import Steps, batch_limits
-from allelo.evaluation.pools import Pool
+from allelo.evaluation.pools import Here, Pool
+from allelo.evaluation.shield import Shield
 from allelo.journal import Entry, Journal, Outcome
 from allelo.run.search import Handout, Search
 
@@ -79,15 +81,19 @@ class Dispatcher:
         upcoming = self.window[0][0] if self.window else self.replay[0].number if self.replay else math.inf
         return upcoming <= self.stored
 
-    def steps(self) -> Steps:
+    def steps(self, shield: Shield) -> Steps:
         while True:
             if self.pace.rolling or not self.window:
                 self._ask()
             while self.window and self.window[0][0] not in self.outcomes:
-                self._keep(self.pool.collect())
+                with nullcontext() if isinstance(self.pool, Here) else shield:  # Ctrl-C must reach a call made here
+                    outcomes = self.pool.collect()
+                    with shield:
+                        self._keep(outcomes)
                 yield
             if self.window:
-                self._tell(*self.window.popleft())
+                with shield:
+                    self._tell(*self.window.popleft())
             yield
 
     def settle(self) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Generator
 import numpy as np
 
 from allelo.evaluation.objective import Objective, address
+from allelo.evaluation.shield import Shield
 from allelo.run.loops import Callee
 from allelo.run.search import Search
 
@@ -21,7 +22,7 @@ class OutOfTime(Exception):
     """Ends a compiled loop whose objective has turned slow."""
 
 
-def one_by_one(search: Search, objective: Objective, batch_size: int | None, deadline: float) -> Steps:
+def one_by_one(search: Search, objective: Objective, shield: Shield, batch_size: int | None, deadline: float) -> Steps:
     space, memory = search.space, np.empty(len(search.space) + 8, np.int64)
     argument = memory[-memory.ctypes.data % 64 // 8 :][: len(space)]  # on a cache line, it fills faster
 
@@ -43,7 +44,9 @@ def one_by_one(search: Search, objective: Objective, batch_size: int | None, dea
             yield
             continue
         for row in [row for handout in search.ask(batch_size or 1) for row in handout.rows()]:
-            search.tell(row, np.array([objective.one(space.decode(row.points[0]))]))
+            value = objective.one(space.decode(row.points[0]))
+            with shield:
+                search.tell(row, np.array([value]))
             yield
         yield
 
@@ -54,7 +57,7 @@ def batch_limits(search: Search) -> tuple[int, int]:
     return min(LANES, most), most - min(LANES, most)
 
 
-def in_batches(search: Search, objective: Objective, batch_size: int | None) -> Steps:
+def in_batches(search: Search, objective: Objective, shield: Shield, batch_size: int | None) -> Steps:
     least, spare = batch_limits(search)
     search.context.width = batch_size or least
     while True:
@@ -62,7 +65,8 @@ def in_batches(search: Search, objective: Objective, batch_size: int | None) -> 
         if handouts:
             points = handouts[0].points if len(handouts) == 1 else np.concatenate([h.points for h in handouts])
             values, _ = objective.many(points)
-            for handout in handouts:
-                search.tell(handout, values[: len(handout.points)])
-                values = values[len(handout.points) :]
+            with shield:
+                for handout in handouts:
+                    search.tell(handout, values[: len(handout.points)])
+                    values = values[len(handout.points) :]
         yield

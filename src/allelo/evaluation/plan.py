@@ -11,6 +11,7 @@ from allelo.evaluation.dispatch import Dispatcher, Diverged, choose_pace
 from allelo.evaluation.objective import Objective
 from allelo.evaluation.pools import open_pool
 from allelo.evaluation.progress import progress_bar
+from allelo.evaluation.shield import shielding
 from allelo.journal import Journal
 from allelo.problems import IOH, Problem
 from allelo.run.result import Result
@@ -57,7 +58,7 @@ class Plan:
             if self.callback and not search.halted and not replaying() and self.callback(Result(search)):
                 search.halted = "callback"
 
-        with ExitStack() as stack:
+        with shielding() as shield, ExitStack() as stack:
             if journal or self.workers or self.timeout or self.executor is not None:
                 pool = stack.enter_context(
                     closing(open_pool(objective, self.vectorized, self.workers, self.executor, self.timeout))
@@ -73,11 +74,11 @@ class Plan:
                     journal.set(pace=list(pace))
                 dispatcher = Dispatcher(search, pool, pace, journal, function)
                 stack.callback(dispatcher.settle)
-                steps = dispatcher.steps()
+                steps = dispatcher.steps(shield)
             elif self.vectorized:
-                steps = inline.in_batches(search, objective, self.batch_size)
+                steps = inline.in_batches(search, objective, shield, self.batch_size)
             else:
-                steps = inline.one_by_one(search, objective, self.batch_size, self.deadline)
+                steps = inline.one_by_one(search, objective, shield, self.batch_size, self.deadline)
             search.lanes.watcher = watch if self.callback else None
             stack.enter_context(closing(steps))
             show = stack.enter_context(progress_bar(search, self.progress))
