@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import openpyxl
@@ -13,6 +14,7 @@ from typer.testing import CliRunner
 from allelo.cli import app
 from allelo.evaluation.call import Failure
 from allelo.evaluation.command import Command
+from allelo.study import sheets
 
 
 @pytest.fixture(autouse=True)
@@ -109,6 +111,24 @@ def test_a_broken_command_stops_the_run_and_can_be_mended():
     Path("job.sh").write_text("echo $1")
     allelo("run")
     assert (status()["nfev"], status()["failed"]) == (30, 0)
+
+
+def test_an_infinite_score_is_named():
+    study('command = ["echo", "{k}", "loss=inf"]\nbudget = 3\nvariables = { k = [1, 2, 3] }')
+    with pytest.raises(ChildProcessError, match="the value was inf"):
+        allelo("run")
+
+
+def test_a_killed_run_leaves_no_command_and_no_folder(wait_for, gone):
+    study("""command = ["sh", "-c", "sleep 600 & echo $! $0 > log; wait", "{scratch}", "{k}"]
+        budget = 9
+        variables = { k = [1, 2] }""")
+    process = subprocess.Popen([sys.executable, "-m", "allelo", "run"])
+    wait_for(lambda: Path("log").exists() and Path("log").read_text())
+    pid, scratch = Path("log").read_text().split()
+    process.kill()
+    process.wait()
+    wait_for(lambda: gone(int(pid)) and not Path(scratch).exists())
 
 
 def test_ctrl_c_shows_the_best_and_leaves_no_child(wait_for, gone, interruptible):
@@ -216,6 +236,35 @@ def test_rounds_with_gaps_failures_own_rows_and_corrections():
     assert [status()[key] for key in ("fun", "nfev", "failed", "pending")] == [7, 3, 1, 2]
     later = table("ask", "--count", "99", "--replicates", "2")
     assert len({(row["flag"], row["hot"], row["dose"]) for row in rows[:4] + later}) == 16 == 4 + len(later) / 2
+
+
+@pytest.mark.parametrize(
+    ("lines", "best"),
+    [
+        ("dose;value\n0.5;2.118\n1.5;1.050", 2.118),
+        ("dose;value\n0,5;2,118\n1,5;1,050", 2.118),
+        ("dose;value\n0.5;2,118\n1.5;0,412", 2.118),
+        ("dose;value\n0.5;2,118\n1.5;999.5", 2118),
+        ('dose,value,note\n0.5,2.118,7\n1.5,1.050,"two\nlines"', 2.118),
+        ("dose;value\n0.5;2,118\n1.5;1,050", "could be"),
+        ("dose;value\n0,5;2.118\n1,5;1.050", "could be"),
+        ('dose,value\n0.5,"2,118"\n1.5,"1,050"', "could be"),
+        ("dose,value\n0.5,2,118", "decimal comma"),
+        ("dose,value,note\n0.5,2,118,cloudy", "decimal comma"),
+        ('dose,value,note\n0.5,1,"cloudy\n1.5,2,clear\n', "row 2: a quotation mark"),
+        ([2.118, "0,5"], 2.118),
+        ([2.5, "1,234"], "could be"),
+    ],
+)
+def test_a_value_is_read_rightly_or_refused(lines, best):
+    study('direction = "maximize"\nvariables = { dose = [0.5, 1.5] }')
+    if isinstance(lines, list):
+        sheets.write([["dose", "value"], *zip([0.5, 1.5], lines, strict=True)], path := Path("sheet.xlsx"))
+    else:
+        (path := Path("sheet.csv")).write_text(lines)
+    with pytest.raises(ValueError, match=best) if isinstance(best, str) else nullcontext():
+        allelo("tell", "study.toml", path.name)
+    assert status()["fun"] == (None if isinstance(best, str) else best)
 
 
 @pytest.mark.parametrize(

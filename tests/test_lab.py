@@ -112,3 +112,14 @@ def test_experiments_draw_and_judge_part_of_their_grid(name, keep, tmp_path):
             cell.run().to_csv(path_of(cell, tmp_path), index=False)
     assert np.all(publish(EXPERIMENTS[name], False, tmp_path)[0].held)
     assert (tmp_path / f"{name}.pdf").exists()
+
+
+def test_a_problem_of_ones_own_is_told_what_it_lacks():
+    def problem(x):
+        return x.sum()
+
+    problem.space = [2] * 5
+    with pytest.raises(TypeError, match=r"problem needs a \.optimum"):
+        lab.bisect(problem, allelo.UMDA, generations=9)
+    problem.optimum = 5
+    assert lab.repeat(problem, "pyramid", 2, budget=99)["solved"].all()

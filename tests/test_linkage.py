@@ -141,3 +141,27 @@ def test_the_pyramid_hands_out_wide_batches_of_different_points():
         assert len({trial.x.tobytes() for trial in trials}) == 200
         for trial in trials:
             optimizer.tell(trial, trial.x.sum())
+
+
+def test_users_parts_get_int64_and_may_build_on_ours():
+    seen = set()
+
+    class Model(MarginalProduct):
+        def fit(self, selected):
+            seen.add(selected.dtype)
+            super().fit(selected)
+
+    def niching(rng, parents, offspring):
+        seen.update([parents.points.dtype, offspring.points.dtype])
+        return replacement.restricted(rng, parents, offspring)
+
+    problem, sizes = problems.trap(12, 2, 3), np.full(12, 3)
+    own, built_in = (
+        allelo.maximize(problem, problem.space, method=allelo.EDA(model, 99, replacement=how), budget=600, seed=0)
+        for model, how in [
+            (Model(sizes, None, 1, 0), niching),
+            (MarginalProduct(sizes, None, 1, 0), replacement.restricted),
+        ]
+    )
+    assert seen == {np.dtype(np.int64)}
+    assert (own.history == built_in.history).all()

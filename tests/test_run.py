@@ -282,3 +282,9 @@ def test_the_first_run_says_that_it_compiles_and_the_second_does_not(tmp_path, m
     first, second = (subprocess.run(command, capture_output=True, text=True, check=True) for _ in range(2))
     assert "compiling" in first.stderr
     assert second.stderr == ""
+
+
+@pytest.mark.parametrize("options", [{}, {"vectorized": True}, {"workers": 2}])
+def test_a_run_without_a_success_says_why(options):
+    result = allelo.minimize(lambda x: {}["typo"], {"k": [1, 2]}, budget=2, catch=KeyError, **options)
+    assert result.message.endswith("No evaluation succeeded. The last failure: KeyError: 'typo'")

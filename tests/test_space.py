@@ -85,3 +85,8 @@ def test_counts_hold_from_the_first_batch(method, least, recorded):
     result = allelo.maximize(objective, Space([2] * 500, [Count(1, least, 10)]), method=method, budget=600, seed=0)
     assert all(least <= sum(x) <= 10 for x in objective.calls)
     assert result.fun >= 3
+
+
+def test_a_condition_may_name_one_value():
+    space = allelo.Space({"codec": ["lz4", "zstd"], "level": [1, 2]}, when={"level": {"codec": "zstd"}})
+    assert space.active(np.array([[0, 0], [1, 0]]))[:, 1].tolist() == [False, True]

@@ -40,6 +40,11 @@ def function(name: str, value: Any) -> None:
         raise TypeError(f"{name} must be a function, not {reprlib.repr(value)}")
 
 
+def has(name: str, value: Any, *attributes: str) -> None:
+    if missing := [attribute for attribute in attributes if not hasattr(value, attribute)]:
+        raise TypeError(f"{name} needs a .{missing[0]} for this, and {reprlib.repr(value)} has none")
+
+
 def exception_types(name: str, value: Any) -> tuple[type[Exception], ...]:
     kinds = tuple(value) if isinstance(value, Iterable) else (value,)
     if not all(isinstance(kind, type) and issubclass(kind, Exception) for kind in kinds):

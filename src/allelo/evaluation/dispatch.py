@@ -139,5 +139,7 @@ class Dispatcher:
     def _tell(self, number: int, row: Handout) -> None:
         outcome, search = self.outcomes.pop(number), self.search
         search.tell(row, np.array([outcome.value]))
+        if outcome.error or search.best == -math.inf:
+            search.failures.append(outcome.error or f"the value was {outcome.value}")
         if search.calls >= self.patience and search.best == -math.inf:
-            raise ChildProcessError(f"the first {search.calls} calls all failed. The last: {outcome.error}")
+            raise ChildProcessError(f"the first {search.calls} calls all failed. The last: {search.failures[0]}")

@@ -12,6 +12,7 @@ import numpy as np
 
 from allelo import checks
 from allelo.arrays import Codes, Floats
+from allelo.evaluation.call import reason
 from allelo.kernels.native import OBJECTIVE
 from allelo.kernels.random import Stream
 from allelo.problems import Problem
@@ -23,12 +24,14 @@ from allelo.space import Point, Space
 class Objective:
     function: Callable[[Any], Any]
     space: Space
-    catch: tuple[type[Exception], ...] = ()
+    catch: tuple[type[Exception], ...]
+    failed: Callable[[str], None]  # is told why
 
     def one(self, x: Point) -> float:
         try:
             value = self.function(x)
-        except self.catch:
+        except self.catch as error:
+            self.failed(reason(error))
             return math.nan
         return value if type(value) is float else checks.score(value)
 
@@ -42,6 +45,7 @@ class Objective:
         try:
             returned = self.function(argument)
         except self.catch as error:
+            self.failed(reason(error))
             return np.full(len(points), math.nan), error
         values = np.asarray(returned)
         if values.shape not in ((len(points),), (len(points), 1)):

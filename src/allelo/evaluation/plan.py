@@ -49,7 +49,7 @@ class Plan:
 
     def _drive(self, search: Search, journal: Journal | None) -> None:
         function = self.objective.seeded(search.seed) if isinstance(self.objective, Problem | IOH) else self.objective
-        objective, dispatcher = Objective(function, search.space, self.catch), None
+        objective, dispatcher = Objective(function, search.space, self.catch, search.failures.append), None
 
         def replaying() -> bool:
             return dispatcher is not None and dispatcher.replaying

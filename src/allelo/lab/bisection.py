@@ -41,6 +41,7 @@ def bisect(
             By default a run succeeds when it reaches the problem's optimum.
         observe: Gives numbers after each generation, whose means become further columns.
     """
+    checks.has("problem", problem, "space", *([] if success else ["optimum"]))
     checks.function("method", method)
     limits = checks.whole("generations", generations), checks.whole("runs", runs), checks.whole("smallest", smallest, 2)
     return tabulate(

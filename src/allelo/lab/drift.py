@@ -27,6 +27,7 @@ def trajectories(
     workers: Workers = None,
 ) -> pd.DataFrame:
     """The frequency of one value, by run, iteration and variable."""
+    checks.has("problem", problem, "space")
     return tabulate(partial(_trajectories, problem, method, iterations, value), runs, seed, workers)
 
 
@@ -41,6 +42,7 @@ def drift_times(
     workers: Workers = None,
 ) -> pd.DataFrame:
     """By run and variable: whether a value's frequency left 1/r ± 1/(2r), and when it first did."""
+    checks.has("problem", problem, "space")
     return tabulate(partial(_drift_times, problem, method, iterations, value), runs, seed, workers)
 
 
@@ -53,6 +55,8 @@ def follow(
 
     def callback(state: Result) -> object:
         model = state.model
+        if not hasattr(model, "marginals"):
+            checks.has("the model", model, "frequencies")
         flat = model.marginals() if hasattr(model, "marginals") else np.concatenate(list(model.frequencies))
         return see(state, flat[cells]) or state.nit >= iterations
 

@@ -7,8 +7,9 @@ from typing import Any
 
 import pandas as pd
 
+from allelo import checks
 from allelo.api import maximize
-from allelo.lab.runs import Row, Workers, tabulate
+from allelo.lab.runs import Row, Workers, tabulate, with_target
 from allelo.methods.method import Method
 from allelo.run.result import Result
 
@@ -25,13 +26,15 @@ def dependencies(
     problem: Any, method: str | Method, runs: int = 10, *, seed: int = 0, workers: Workers = None, **options: Any
 ) -> pd.DataFrame:
     """Those counts against `problem.groups`, by run and iteration. `options` are as for `repeat`."""
-    return tabulate(partial(_run, problem, method, {"target": problem.optimum} | options), runs, seed, workers)
+    checks.has("problem", problem, "groups")
+    return tabulate(partial(_run, problem, method, with_target(problem, options)), runs, seed, workers)
 
 
 def _run(problem: Any, method: str | Method, options: Row, seed: int) -> pd.DataFrame:
     rows = []
 
     def count(state: Result) -> None:
+        checks.has("the model", state.model, "groups")
         rows.append({"iteration": state.nit} | count_dependencies(state.model.groups, problem.groups))
 
     maximize(problem, problem.space, method=method, seed=seed, callback=count, progress=False, **options)

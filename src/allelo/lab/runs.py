@@ -41,7 +41,12 @@ def repeat(
     problem: Any, method: str | Method, runs: int = 10, *, seed: int = 0, workers: Workers = None, **options: Any
 ) -> pd.DataFrame:
     """A row a run. `options` go to `maximize`; the target is the problem's optimum unless they give another."""
-    return tabulate(partial(_run, problem, method, {"target": problem.optimum} | options), runs, seed, workers)
+    return tabulate(partial(_run, problem, method, with_target(problem, options)), runs, seed, workers)
+
+
+def with_target(problem: Any, options: Row) -> Row:
+    checks.has("problem", problem, "space", "optimum")
+    return {"target": problem.optimum} | options
 
 
 def summarize(table: pd.DataFrame, column: str, by: str | Sequence[str] = (), confidence: float = 0.95) -> pd.DataFrame:

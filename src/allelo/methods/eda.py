@@ -3,11 +3,12 @@
 import copy
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from allelo import checks
-from allelo.arrays import Codes, Ints, code_type
+from allelo.arrays import Codes, Ints, Population, code_type
 from allelo.methods import drift
 from allelo.methods.method import Context, Method
 from allelo.models.frequencies import Frequencies
@@ -58,11 +59,27 @@ class EDA(Method):
             drift.tick(selected, model.rate if isinstance(model, Frequencies) else 1) / count, calls_ago=self.population
         )
         while True:
-            model.fit(parents.points.take(selected, axis=0))
+            model.fit(_as_given_to(model, parents.points.take(selected, axis=0)))
             context.updated(model, parents)
             offspring = yield from evaluate(draw(rng, count))
-            parents = self.replacement(rng, parents, offspring)
+            parents = self._replace(rng, parents, offspring)
             selected = self.selection(rng, parents.values)
+
+    def _replace(self, rng: np.random.Generator, parents: Population, offspring: Population) -> Population:
+        if _is_ours(self.replacement):
+            return self.replacement(rng, parents, offspring)
+        wide = (Population(_as_given_to(self.replacement, points), values) for points, values in (parents, offspring))
+        points, values = self.replacement(rng, *wide)
+        return Population(np.ascontiguousarray(points, parents.points.dtype), np.asarray(values, float))
+
+
+def _is_ours(part: object) -> bool:
+    return getattr(part, "__module__", "").startswith("allelo.")
+
+
+def _as_given_to(part: object, points: Codes) -> Any:
+    """Users' code gets int64: on unsigned bytes, a count such as `points.T @ points` silently wraps around."""
+    return points if _is_ours(part) else points.astype(np.int64)
 
 
 def sampler(model: Model, sizes: Ints) -> Callable[[np.random.Generator, int], Codes]:
@@ -74,7 +91,7 @@ def sampler(model: Model, sizes: Ints) -> Callable[[np.random.Generator, int], C
             raise ValueError(f"model.sample must return {count} rows of {len(sizes)} codes, each below its size")
         return np.array(points, code_type(sizes), order="C")
 
-    return model.sample if type(model).__module__.startswith("allelo.") else checked
+    return model.sample if _is_ours(model) else checked
 
 
 def doubling(context: Context, first: int) -> Iterator[int]:

@@ -61,7 +61,7 @@ class Result:
         self.population = context.population
         if isinstance(self.model, Inspectable):
             self.model.names = self.space.names
-        self._untold = search.out
+        self._untold, self._failures = search.out, list(search.failures)
         self._listed, self._terms, self.drift = search.unseen.proves, context.terms, list(context.drift)
 
     @property
@@ -76,7 +76,7 @@ class Result:
         if self.noisy and self.repeats == 1 and self.success:
             text += " The values are noisy and the best was not measured again, so fun is likely to flatter it."
         if self._stored and not self.success:
-            text += " No evaluation succeeded."
+            text += " No evaluation succeeded." + "".join(f" The last failure: {cause}" for cause in self._failures)
         if self._stored > (capacity := len(self._archive.values)):
             text += f" The history and the cache hold only the last {capacity:,} points."
         return text

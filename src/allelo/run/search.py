@@ -85,6 +85,7 @@ class Search:
         self.referee = Referee(self.context, self.target, not self.method.generational if noisy is None else noisy)
         self.unseen = Unseen(self.space, self.context)
         self.halted: str | None = None  # a stop reason from outside the ledger
+        self.failures: deque[str] = deque(maxlen=1)  # why the last failure with a known cause came
         self.out = 0  # points asked for and not yet told
         self._followers: dict[bytes, list[tuple[Lane, Codes]]] = {}  # by point that is out: others that want its value
         self._spent = False

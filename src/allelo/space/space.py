@@ -2,7 +2,7 @@
 
 import graphlib
 import reprlib
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import compress
 from operator import getitem
@@ -12,7 +12,7 @@ import numpy as np
 
 from allelo import checks
 from allelo.arrays import MOST_VARIABLES, Bools, Codes, Ints, code_type
-from allelo.space.choices import Choices, count_of, label
+from allelo.space.choices import Choices, Ordered, count_of, label
 from allelo.space.constraints import Count, Quota
 
 Point = Any  # a dict in a named space, an int64 array of codes in a list of sizes
@@ -182,6 +182,7 @@ class Space:
             for name, values in when.get(child, {}).items():
                 parent = self.position(name, "when")
                 allowed = np.zeros(self.sizes[parent], bool)
+                values = [values] if isinstance(values, str) or not isinstance(values, Collection | Ordered) else values
                 allowed[[self.choices[parent].code(value) for value in Choices(name, values).values]] = True
                 conditions.append((self.position(child, "when"), parent, allowed))
         return conditions

@@ -42,15 +42,25 @@ def readings(text: str) -> dict[str, float]:
     for mark, other in [(".", ","), (",", ".")]:
         grouping = f"[{other} '\N{RIGHT SINGLE QUOTATION MARK}]"
         whole = rf"\d*|[1-9]\d{{0,2}}({grouping}\d{{3}})+|[1-9]\d?(,\d\d)+,\d{{3}}"
-        if re.fullmatch(rf"[-+]?(?=[{mark}]?\d)({whole})([{mark}]\d*)?(e[-+]?\d+)?", text, re.ASCII):
+        whole, exponent = (r"\d*", r"e[-+]?\d+") if "e" in text else (whole, "")
+        if re.fullmatch(rf"[-+]?(?=[{mark}]?\d)({whole})([{mark}]\d*)?{exponent}", text, re.ASCII):
             digits = re.sub(grouping, "", text).replace(",", ".")
             if digits.count(".") <= 1 and math.isfinite(float(digits)):
                 found[mark] = float(digits)
     return found
 
 
-def decimal_mark(cells: Iterable[str]) -> str | None:
-    """The mark that a sheet's unambiguous numbers agree on."""
+def decimal_mark(values: list[str], cells: Iterable[str], usual: str | None) -> str | None:
+    """Only the other typed values can show that 1,234 is over a thousand. Less will do to show that it is not."""
+    if sure := _agreed(value for value in values if "e" not in value):
+        return sure
+    likely = _agreed(cells) or usual
+    unclear = (value for value in values if len(set(readings(value).values())) > 1)
+    return likely if likely and all(likely in value for value in unclear) else None
+
+
+def _agreed(cells: Iterable[str]) -> str | None:
+    """The mark that all unambiguous numbers have."""
     marks = {next(iter(found)) for found in map(readings, cells) if len(found) == 1}
     return marks.pop() if len(marks) == 1 else None
 

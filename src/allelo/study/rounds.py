@@ -72,9 +72,8 @@ class Round:
         if entry.number in self.claimed:
             raise ValueError(f"trial {entry.number} stands twice; clear the trial cell of a replicate")
         if entry.outcome and not _same(entry, outcome) and not self.correct:
-            raise ValueError(
-                f"trial {entry.number} already has the value {entry.outcome.value:g}; --correct replaces it"
-            )
+            told = "is marked as failed" if entry.state == "failed" else f"has the value {entry.outcome.value:.15g}"
+            raise ValueError(f"trial {entry.number} already {told}; --correct replaces it")
         self.counts["told before" if _same(entry, outcome) else "corrected" if entry.outcome else "new"] += 1
         self.claimed[entry.number] = outcome
 

@@ -18,6 +18,11 @@ class Sheet(NamedTuple):
     decimal: str | None
 
 
+class Table(NamedTuple):
+    rows: list[list[str]]
+    separator: str | None = None  # of a CSV file
+
+
 def write(rows: Iterable[list[Any]], path: Path | None) -> None:
     """To standard output if there is no path."""
     if path is None:
@@ -43,15 +48,13 @@ def read(path: Path, needed: list[str], optional: list[str]) -> Sheet:
     """The rows under the first header that has all of the needed columns. Other columns are ignored."""
     wanted, nearest = {folded(name) for name in needed}, set[str]()
     found = []
-    for table, usual_mark in _tables(path):
-        for top, row in enumerate(table):
+    for table in _tables(path):
+        for top, row in enumerate(table.rows):
             header = [folded(cell) for cell in row]
             if wanted <= set(header):
-                rows = _rows(path, table, top, header, needed + optional, commas=usual_mark == ".")
-                mark = decimal_mark(row["value"] for row in rows.values())
-                found.append(
-                    Sheet(rows, mark or decimal_mark(c for row in rows.values() for c in row.values()) or usual_mark)
-                )
+                rows = _rows(path, table, top, header, needed + optional)
+                values, cells = [row["value"] for row in rows.values()], (c for r in rows.values() for c in r.values())
+                found.append(Sheet(rows, decimal_mark(values, cells, "." if table.separator == "," else None)))
                 break
             nearest = max(nearest, set(header), key=lambda cells: len(cells & wanted))
     if len(found) > 1:
@@ -62,8 +65,8 @@ def read(path: Path, needed: list[str], optional: list[str]) -> Sheet:
     return found[0]
 
 
-def _tables(path: Path) -> Iterator[tuple[list[list[str]], str | None]]:
-    """Each way to see the file as a table, with the decimal mark that goes with it if nothing else tells."""
+def _tables(path: Path) -> Iterator[Table]:
+    """Each way to see the file as a table."""
     data = contents(path)
     if zipfile.is_zipfile(io.BytesIO(data)):
         import openpyxl
@@ -75,12 +78,13 @@ def _tables(path: Path) -> Iterator[tuple[list[list[str]], str | None]]:
         except (KeyError, OSError, zipfile.BadZipFile) as error:
             raise ValueError(f"{path} is not an xlsx workbook; save it as xlsx or CSV") from error
         for computed, written in zip(*(book.worksheets for book in books), strict=True):
-            yield [[*map(_cell_text, *rows)] for rows in zip(computed.rows, written.values, strict=True)], None
+            yield Table([[*map(_cell_text, *rows)] for rows in zip(computed.rows, written.values, strict=True)])
         return
-    text = decoded(data, path)
-    for separator, mark in {",": ".", ";": None, "\t": None, "|": None}.items():
+    text = decoded(data, path) + "\r\n\r\n"  # an empty last row, unless an open quote swallows it
+    for separator in ",;\t|":
         try:
-            yield list(csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)), mark
+            rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+            yield Table(list(rows), separator)
         except csv.Error as error:
             raise ValueError(f"{path} is not CSV ({error}); save it as xlsx or CSV") from None
 
@@ -92,18 +96,19 @@ def _cell_text(cell: Any, written: Any) -> str:
     return f"{text}e0" if isinstance(value, float) and "e" not in text else text
 
 
-def _rows(
-    path: Path, table: list[list[str]], top: int, header: list[str], names: list[str], commas: bool
-) -> dict[int, dict[str, str]]:
+def _rows(path: Path, table: Table, top: int, header: list[str], names: list[str]) -> dict[int, dict[str, str]]:
+    if table.separator and table.rows[-1]:
+        raise ValueError(f"{path}, row {len(table.rows)}: a quotation mark is never closed")
     for name in names:
         if header.count(folded(name)) > 1:
             raise ValueError(f"{path} has two columns named {name}")
     places, rows = {name: header.index(folded(name)) for name in names if folded(name) in header}, {}
-    for number, row in enumerate(table[top + 1 :], start=top + 2):
+    for number, row in enumerate(table.rows[top + 1 :], start=top + 2):
         cells = {name: row[place] if place < len(row) else "" for name, place in places.items()}
-        beyond = row[places["value"] + 1 :][:1] if not any(header[places["value"] + 1 :]) else row[len(header) :]
-        if commas and any(cell.strip().isdigit() for cell in beyond):
-            raise ValueError(f"{path}, row {number}: a number stands under no header; is a decimal comma unquoted?")
+        after = places["value"] + 1
+        spilt = row[after : after + 1] + row[len(header) :] if len(row) > len(header) or not any(header[after:]) else []
+        if table.separator == "," and any(cell.strip().isdigit() for cell in spilt):
+            raise ValueError(f"{path}, row {number} has more cells than the header; is a decimal comma unquoted?")
         if "".join(cells.values()).strip() and folded(cells["value"]) != "value":
             rows[number] = cells
     return rows
