@@ -61,7 +61,7 @@ def _without_noise(context: Context) -> Iterator[Job]:
         yield from trend(context)
         context.hints.append((context.archive.champion(), context.best))
     annealer = Annealer(context)
-    yield from shared(context, annealer.jobs(), pyramid.jobs(), lambda: 0.75 if annealer.best > pyramid.best else 0.25)
+    yield from shared(context, annealer.jobs(), pyramid.jobs(), lambda: 0.85 if annealer.best >= pyramid.best else 0.15)
 
 
 def _under_noise(context: Context) -> Iterator[Job]:

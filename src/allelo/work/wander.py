@@ -14,7 +14,7 @@ from allelo.work.walk import KEPT, TRIAL
 HOT, COLD = 0.25, 0.025  # the first and the last temperature, over the median loss
 MEMORY, PRIOR, FLOOR = 0.95, 0.2, 0.01  # of the chance that a value is proposed
 AHEAD = 8  # changes out at a time: most are refused, so few are wasted
-FROZEN = 900  # proposals in a row that were all in the cache, after which a run ends early
+THAW = 100  # the heat grows e-fold with so many proposals in a row that were all in the cache
 LOSSES = np.dtype([("median", "f8"), ("count", "i8")])
 
 
@@ -63,6 +63,7 @@ class Wander(NamedTuple):
     def absorb(self, point: Codes, value: float) -> None:
         state, experience = self.state[0], self.experience
         loss, heat = state["value"] - value, HOT * (COLD / HOT) ** (state["step"] / self.steps)
+        heat *= np.exp(self.tally[0]["idle"] / THAW)
         chance = 0.0 if loss > 0 else 1.0
         if 0 < loss < np.inf:  # Metropolis's rule, in a unit that makes the objective's own irrelevant
             chance = np.exp(-loss / _track_median(experience.losses, loss) / heat)
@@ -77,7 +78,7 @@ class Wander(NamedTuple):
         state["step"], state["out"] = state["step"] + 1, state["out"] - 1
 
     def done(self) -> bool:
-        return bool(self.state[0]["step"] >= self.steps or self.tally[0]["idle"] >= FROZEN)
+        return bool(self.state[0]["step"] >= self.steps)
 
 
 @lean
