@@ -9,7 +9,7 @@ from scipy.linalg import block_diag
 from scipy.optimize import LinearConstraint, milp
 
 import allelo
-from allelo import problems
+from allelo import lab, problems
 from allelo.kernels.random import new_stream
 from allelo.methods.factors import Factoring
 from allelo.methods.screening import Screening
@@ -55,6 +55,12 @@ def test_the_default_solves_disguised_problems(problem, budget, batch_size):
     problem = problems.shuffled(problem)
     options = {"budget": budget * (1 + (batch_size > 1)), "batch_size": batch_size, "target": problem.optimum}
     assert allelo.maximize(problem, problem.space, seed=0, **options).stop_reason == "target"
+
+
+def test_a_sum_of_wide_overlapping_terms_is_not_given_up():
+    problem = problems.shuffled(problems.nk_chain(40, 7))
+    runs = lab.repeat(problem, "auto", 8, budget=5000)
+    assert runs["solved"].sum() >= 7
 
 
 @pytest.mark.parametrize("spoil", [np.float32, lambda value: round(value, 3)])

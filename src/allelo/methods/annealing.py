@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from allelo.methods.method import Context, Method
-from allelo.work.batch import evaluate
-from allelo.work.walk import Walker
+from allelo.methods.moves import random_walker
 from allelo.work.wander import Experience, Wander
 from allelo.work.work import Job
 
@@ -34,8 +33,7 @@ class Annealer:
 
     def _run(self, steps: int) -> Job:
         context = self.context
-        points, values = yield from evaluate(context.random_points(1))
-        walker = Walker.at(points[0], values[0])
+        walker = yield from random_walker(context)
         yield Wander(*walker, context.stream, self.experience, steps, context.archive.tally)
         self.spent, self.best = self.spent + int(walker.state[0]["step"]), max(self.best, walker.value)
         context.hints.append((walker.point, walker.value))

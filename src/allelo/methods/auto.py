@@ -14,7 +14,7 @@ from allelo.methods.sharing import as_long_as, shared
 from allelo.methods.sieve import Sifting
 from allelo.work.work import Job
 
-FEW_VARIABLES, MOST_VARIABLES, SCREENED = 24, 500, 300  # for screening
+FEW_VARIABLES, MANY_VARIABLES, SCREENED = 24, 500, 300  # for screening
 
 
 @dataclass(frozen=True)
@@ -32,18 +32,14 @@ class Auto(Method):
 def _suits_screening(context: Context) -> bool:
     """Few variables, or too few evaluations or rounds for the other engines to get far."""
     n, rounds = len(context.sizes), (context.budget or math.inf) / context.width
-    short = _ends_within(context, max(_changes(context), PASSES * n))
-    return n <= FEW_VARIABLES or short or ((rounds < 12 or context.repairs) and n <= MOST_VARIABLES)
+    short = _ends_within(context, max(context.changes, PASSES * n))
+    return n <= FEW_VARIABLES or short or ((rounds < 12 or context.repairs) and n <= MANY_VARIABLES)
 
 
 def _ends_within(context: Context, evaluations: int) -> bool:
     """And soon enough, on few enough variables, for screening to be quick."""
     left = (context.budget or math.inf) - int(context.archive.tally[0]["calls"])
-    return left <= min(evaluations, 1000) and len(context.sizes) <= MOST_VARIABLES
-
-
-def _changes(context: Context) -> int:
-    return int((context.sizes - 1).sum())
+    return left <= min(evaluations, 1000) and len(context.sizes) <= MANY_VARIABLES
 
 
 def _without_noise(context: Context) -> Iterator[Job]:
@@ -54,7 +50,7 @@ def _without_noise(context: Context) -> Iterator[Job]:
         factoring = Factoring(context, sifting.live)
         yield from shared(context, factoring.jobs(), pyramid.jobs(), lambda: 1 if factoring.learning else 0.1)
         yield from factoring.as_product()
-        if _ends_within(context, PASSES * _changes(context)):  # the engines below would start afresh too late
+        if _ends_within(context, PASSES * context.changes):  # the engines below would start afresh too late
             yield from Screening().jobs(context)
         if factoring.outgrown:  # blocks too wide to tabulate are what mixing is for
             yield from pyramid.jobs()

@@ -13,7 +13,7 @@ from allelo.arrays import Ints
 from allelo.methods.method import Context, Method
 from allelo.methods.moves import until_a_record
 from allelo.methods.probing import Prober
-from allelo.methods.sharing import as_long_as, while_paying
+from allelo.methods.sharing import as_long_as, rounds_while_paying, while_paying
 from allelo.methods.sieve import Sifting
 from allelo.models.approximation import anneal
 from allelo.models.elimination import maximum
@@ -50,6 +50,7 @@ class Factoring:
         self.pool = np.array(live, np.int64)  # the variables to probe: all of them, once the live ones are understood
         self.size = 2.0  # of a probe
         self.steady = self.varying = 0  # audited pairs, by whether their interaction was the same elsewhere
+        self.bends: list[float] = []  # seen in those audits
         self.widest = self.too_wide = self.found_at = self.searched_at = self.searched_terms = 0
         self.best, self.solved = self.prober.terms.anchor, False  # solved: it is the model's exact maximum
         if scale is PLAIN:  # a product is only nearly exact, so its terms prove nothing
@@ -88,10 +89,9 @@ class Factoring:
 
     def as_product(self) -> Iterator[Job]:
         """If effects grew in step with the value, start again on a log scale, and again from each better anchor."""
-        context, best = self.context, -math.inf
-        scale = Scale(self.prober.terms.base, common_bend(self.prober.bends))
-        while scale.bend and not self.outgrown and context.best > best:
-            best, jobs = context.best, Factoring(context, self.live, scale).jobs_while_learning()
+        context, scale = self.context, Scale(self.prober.terms.base, common_bend(self.bends))
+        for _ in rounds_while_paying(context) if scale.bend and not self.outgrown else ():
+            jobs = Factoring(context, self.live, scale).jobs_while_learning()
             yield from while_paying(context, jobs, STINT * int(context.sizes.sum()))
 
     def _probe(self) -> Job:
@@ -136,13 +136,19 @@ class Factoring:
         return erred
 
     def _audit(self, pair: list[int]) -> Job:
-        count = len(self.live) // 8 + 1 + self.steady % 2  # always an even count would miss a parity
-        varies = yield from self.prober.varies(pair, count)
+        many = len(self.live) // 8 + 1 + self.steady % 2  # always an even count would miss a parity
+        varies, bends = yield from self.prober.compare(pair, many)
+        self.bends += bends
+        # Among bits, terms are worth learning even with many neighbours, so fewer changes must do too.
+        few = int(np.log2(self.context.sizes[self.live]).sum()) // 14 + 1
+        if varies and (few := few + (many - few) % 2) < many:
+            varies, _ = yield from self.prober.compare(pair, few)
         self.steady, self.varying = self.steady + (not varies), self.varying + varies
 
     def _learn(self, changes: list[int]) -> Job:
         # Wide terms that turn out late to be parts of wider ones mean a hierarchy, with wider still to come.
-        late = self.size >= len(self.pool) / 10
+        expected = self.links.joins([self.prober.variable[cell] for cell in changes])
+        late = self.nearly_complete or (self.size >= len(self.pool) / 10 and not expected)
         self.too_wide += len(changes) > WIDEST or (late and len(changes) > self.widest >= 4)
         self.widest = max(self.widest, len(changes))
         if len(changes) <= WIDEST and (scopes := (yield from self.prober.tabulate(changes))):

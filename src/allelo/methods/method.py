@@ -67,6 +67,11 @@ class Context:
         """Results so far, counting those that were known."""
         return int(self.archive.tally[0]["stored"])
 
+    @cached_property
+    def changes(self) -> int:
+        """The points that differ from any one point in a single variable."""
+        return int((self.sizes - 1).sum())
+
     def recent(self, most: int) -> Population:
         rows = self.archive.rows(self.stored - most)
         return Population(self.archive.points[rows], np.fmax(self.archive.values[rows], -np.inf))

@@ -1,6 +1,6 @@
 """Small changes to a point."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 
 import numpy as np
 
@@ -10,7 +10,8 @@ from allelo.kernels.random import Stream, below, uniform
 from allelo.methods.method import Context
 from allelo.work.batch import evaluate
 from allelo.work.changes import MOST_TRIES, STRIDES, other_value, other_values, stride, takes_strides
-from allelo.work.work import Job
+from allelo.work.walk import Walker
+from allelo.work.work import Job, Work
 
 
 def values_to_try(context: Context, i: int, present: int) -> list[int]:
@@ -37,6 +38,11 @@ def _mutate(stream: Stream, points: Codes, sizes: Ints, ordered: Bools, rate: fl
         for i in range(len(sizes)):
             if i == surely or uniform(stream) < rate:
                 point[i] = other_value(stream, point[i], sizes[i], ordered[i])
+
+
+def random_walker(context: Context) -> Generator[Work, None, Walker]:
+    points, values = yield from evaluate(context.random_points(1))
+    return Walker.at(points[0], values[0])
 
 
 def try_points(points: Codes) -> Job:

@@ -27,7 +27,6 @@ class Prober:
         self.failed = np.zeros(len(self.variable), bool)  # by cell: it fails by itself
         self.unmeasured = np.isin(self.terms.table.variable, live)  # by cell: a live one, not yet tried by itself
         self.effects: list[float] = []  # sorted sizes of single changes
-        self.bends: list[float] = []  # by how much such an effect grew, for each unit of value gained elsewhere
         self.slight = 0.0  # by how many the negligible interactions have lately outnumbered the others
         self.tolerance = 1e-11 * abs(context.best)
 
@@ -81,8 +80,11 @@ class Prober:
         found = yield from self._measure(each for subset in subsets for each in itertools.product(*subset))
         return list(dict.fromkeys(tuple(self.variable[cell] for cell in each) for each in found))
 
-    def varies(self, pair: list[int], count: int) -> Generator[Work, None, bool]:
-        """Whether a pair's interaction is another once `count` other variables have changed."""
+    def compare(self, pair: list[int], count: int) -> Generator[Work, None, tuple[bool, list[float]]]:
+        """Once `count` other variables have changed: whether a pair's interaction is another, and the two bends.
+
+        A bend is by how much the effect of one change grew, for each unit of value gained elsewhere.
+        """
         others = sorted(self.live - {self.variable[cell] for cell in pair})
         around = self.random_changes(self.context.rng.permutation(np.array(others, np.int64))[:count])
         corners = [
@@ -93,8 +95,8 @@ class Prober:
         here, there = np.reshape((yield from self._heights(corners)), (2, 4))
         with np.errstate(all="ignore"):  # points may fail or tie
             growths = (there[1:3] - there[0]) / (here[1:3] - here[0])  # in a product, no effect changes its sign
-            self.bends += np.where(growths > 0, (growths - 1) / (there[0] - here[0]), np.nan).tolist()
-            return self._matters((here - there) @ [1, -1, -1, 1], max(*here, *there, key=abs), len(corners))
+            bends = np.where(growths > 0, (growths - 1) / (there[0] - here[0]), np.nan).tolist()
+            return self._matters((here - there) @ [1, -1, -1, 1], max(*here, *there, key=abs), len(corners)), bends
 
     def _measure(self, sets: Iterable[Changes]) -> Generator[Work, None, list[Changes]]:
         """The sets must come after their subsets."""

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from allelo.methods.method import Context, Method
+from allelo.methods.moves import random_walker
 from allelo.models.level import Level
 from allelo.work.archive import MOST_POINTS
-from allelo.work.batch import evaluate
 from allelo.work.walk import SCALES, Walker
 from allelo.work.work import Job
 
@@ -37,11 +37,8 @@ class Levels:
 
     def _ascend(self) -> Job:
         context = self.context
-        if hint := context.take_best_hint():
-            walker = Walker.at(*hint)
-        else:
-            points, values = yield from evaluate(context.random_points(1))
-            walker = Walker.at(points[0], values[0])
+        hint = context.take_best_hint()
+        walker = Walker.at(*hint) if hint else (yield from random_walker(context))
         while True:  # one pass pays best, except for a point that is setting records
             before = walker.value
             yield walker.climb(context.stream, context.sizes, context.ordered)

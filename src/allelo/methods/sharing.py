@@ -12,11 +12,18 @@ def as_long_as(condition: Callable[[], bool], jobs: Iterator[Job]) -> Iterator[J
         yield job
 
 
-def while_paying(context: Context, jobs: Iterator[Job], stint: int) -> Iterator[Job]:
-    """A stint of evaluations, and another after each that has set a record."""
+def rounds_while_paying(context: Context) -> Iterator[None]:
+    """For a loop that goes round again after each round that has set a record."""
     best = -math.inf
     while context.best > best:
-        best, until = context.best, context.stored + stint
+        best = context.best
+        yield
+
+
+def while_paying(context: Context, jobs: Iterator[Job], stint: int) -> Iterator[Job]:
+    """In stints of so many evaluations."""
+    for _ in rounds_while_paying(context):
+        until = context.stored + stint
         while context.stored < until and (job := next(jobs, None)):
             yield job
 

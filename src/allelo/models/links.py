@@ -21,6 +21,10 @@ class Links:
     def promising(self) -> bool:
         return bool(self.guesses) and self._credit > 0
 
+    def joins(self, variables: list[int]) -> bool:
+        """Whether all pairs of them are known to interact."""
+        return all(b in self.neighbours[a] for a, b in itertools.combinations(variables, 2))
+
     def score(self, came_true: bool) -> None:
         self._credit += 8 if came_true else -1
 
