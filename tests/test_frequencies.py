@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import allelo
+from allelo import problems
 from allelo.models.frequencies import Frequencies, restrict
 from allelo.models.selection import Truncation
 
@@ -44,7 +45,7 @@ def test_restriction_is_a_distribution_within_the_borders_and_keeps_order(counts
         assert row == pytest.approx(np.clip(before, 1 / n, 1 - 1 / n))
 
 
-@pytest.mark.parametrize("sizes", [[2, 2, 2], [1, 3, 7, 20, 32], [2, 33, 300]])
+@pytest.mark.parametrize("sizes", [[2, 2, 2], [1, 3, 7, 20, 32], [2, 33, 300], [1024, *[2] * 20, 47, 9]])
 def test_sampler_has_the_exact_distribution(sizes):
     rng, model = np.random.default_rng(0), Frequencies(np.array(sizes))
     model.move(np.concatenate([rng.dirichlet(np.ones(size)) for size in sizes]), 1.0)
@@ -56,13 +57,30 @@ def test_sampler_has_the_exact_distribution(sizes):
         assert abs(np.corrcoef(a, b)[0, 1]) < 0.015
 
 
+@pytest.mark.parametrize("count", [1, 3, 300])
+def test_many_wide_variables_each_get_their_own_values(count):
+    rng = np.random.default_rng(0)
+    sizes = rng.integers(30, 200, 600)
+    model, point = Frequencies(sizes, margins=False), rng.integers(sizes).astype(np.uint8)
+    model.fit(point[None])
+    assert (model.sample(rng, count) == point).all()
+
+
+def test_the_cga_samples_wide_variables_from_its_frequencies():
+    problem = problems.value_sum(3, 50)
+    model = allelo.maximize(problem, problem.space, method=allelo.CompactGA(5000), budget=3000, seed=0).model
+    for column, p in zip(model.sample(np.random.default_rng(0), 100_000).T, model.frequencies, strict=True):
+        assert p[-1] > 1.3 * p[0]
+        assert stats.chisquare(np.bincount(column), p * len(column)).pvalue > 1e-3
+
+
 def test_a_value_of_frequency_zero_is_never_drawn():
-    model = Frequencies(np.array([3, 3, 40]), margins=False)
+    model = Frequencies(np.array([3, 3, 60]), margins=False)
     model.fit(np.array([[0, 2, 17]], np.uint8))
     assert (model.sample(np.random.default_rng(0), 50_000) == [0, 2, 17]).all()
 
 
-@pytest.mark.parametrize("sizes", [[2] * 8, [2, 5, 1, 3, 40]])
+@pytest.mark.parametrize("sizes", [[2] * 8, [2, 5, 1, 3, 60]])
 @pytest.mark.parametrize("margins", [True, False, 0.01])
 @pytest.mark.parametrize("name", ["umda", "pbil", "cga"])
 def test_update_rules_match_the_pseudocode(name, margins, sizes):

@@ -1,33 +1,15 @@
 """The frequency matrix of Ben Jedidia, Doerr and Krejca (2023): one independent distribution a variable."""
 
-import math
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from allelo import checks
 from allelo.arrays import Codes, Floats, Ints, code_type, starts
-from allelo.kernels.jit import kernel, lean
-from allelo.kernels.native import copy
-from allelo.kernels.random import Stream, fill, new_stream, word
+from allelo.kernels.jit import lean
+from allelo.kernels.random import new_stream
 from allelo.models.model import Inspectable, shares
-
-NARROW = 32  # up to this many values, comparing with every edge in SIMD beats a binary search
-RUNGS = 3  # edges compared in one pass over the draws
-CERTAIN = 2**31  # draws are whole numbers below this
-STRIP = 6144  # edges and draws in use at a time: enough to vectorise, few enough to stay in the fastest cache
-
-
-class Matrix(NamedTuple):
-    """Ragged rows of frequencies, and their running sums (edges) laid out for sampling."""
-
-    p: Floats
-    offsets: Ints
-    borders: Floats  # the lower one of each row
-    ladder: NDArray[np.uint32]  # [j, i]: edge j of narrow variable i
-    wide: Ints  # the other variables
-    edges: NDArray[np.uint32]  # theirs, laid out like p
+from allelo.models.sampling import CERTAIN, Matrix, draw_points, ladder_depth, set_edges
 
 
 class Frequencies(Inspectable):
@@ -36,21 +18,21 @@ class Frequencies(Inspectable):
     def __init__(self, sizes: Ints, rate: float = 1.0, margins: bool | float = True) -> None:
         self.sizes = sizes = np.asarray(sizes, np.int64)
         self.rate, self._dtype = float(rate), code_type(sizes)
-        depth = 1 + RUNGS * math.ceil((sizes[sizes <= NARROW].max(initial=2) - 2) / RUNGS)
-        wide = np.flatnonzero(sizes > NARROW)
+        depth = ladder_depth(sizes)
+        wide = np.flatnonzero(sizes - 1 > depth)
         self.matrix = Matrix(
             p=np.repeat(1 / sizes, sizes),
             offsets=starts(sizes),
             borders=lower_borders(sizes, margins),
             ladder=np.full((depth, len(sizes)), CERTAIN, np.uint32),
             wide=wide,
-            edges=np.empty(sizes.sum() if len(wide) else 0, np.uint32),
+            edges=np.zeros(sizes.sum() if len(wide) else 0),
         )
         self.move(self.matrix.p, 0.0)
 
     def sample(self, rng: np.random.Generator, count: int) -> Codes:
         points = np.empty((count, len(self.sizes)), self._dtype)
-        _sample(self.matrix, new_stream(rng), points)
+        draw_points(self.matrix, new_stream(rng), points)
         return points
 
     def fit(self, selected: Codes) -> None:
@@ -90,65 +72,6 @@ def restrict(row: Floats, lower: float) -> None:
     scale = (1 - lower * len(row)) / excess
     for j in range(len(row)):
         row[j] = row[j] * scale + lower
-
-
-@lean
-def set_edges(matrix: Matrix, i: int) -> None:
-    """Bring the sampler up to date with row i."""
-    start, size, total = np.uint64(matrix.offsets[i]), matrix.offsets[i + 1] - matrix.offsets[i], 0.0
-    for j in range(size - 1):
-        total += matrix.p[start + np.uint64(j)]
-        edge = np.int64(total * CERTAIN + 0.5)
-        if size <= NARROW:
-            matrix.ladder[j, i] = edge
-        else:
-            matrix.edges[start + np.uint64(j)] = edge
-
-
-@lean
-def draw(ladder: NDArray[np.uint32], stream: Stream, scratch: NDArray[np.uint64], out: Codes) -> None:
-    """Fill in the narrow variables of points, end to end. A value is the number of edges that a draw reaches."""
-    fill(stream, scratch, np.uint64((CERTAIN - 1) * (2**32 + 1)))  # two draws a word
-    draws = scratch.view(np.uint32)
-    for k in range(len(out)):
-        out[k] = draws[k] >= ladder[0, k]
-    for first in range(1, len(ladder), RUNGS):
-        for k in range(len(out)):
-            reached = np.uint8(0)
-            for j in range(RUNGS):
-                reached = np.uint8(reached + np.uint8(draws[k] >= ladder[np.uint64(first + j), k]))
-            out[k] += reached
-
-
-@lean
-def draw_wide(matrix: Matrix, stream: Stream, points: Codes) -> None:
-    """Fill in the wide variables by binary search, one after another, so that its edges stay in the cache."""
-    for i in matrix.wide:
-        edges = matrix.edges[matrix.offsets[i] : matrix.offsets[i + 1]]
-        for row in range(len(points)):
-            drawn, value, count = np.uint32(word(stream) >> np.uint64(33)), np.uint64(0), np.uint64(len(edges))
-            while count > 1:
-                half = count >> np.uint64(1)
-                value, count = value + half * np.uint64(drawn >= edges[value + half - np.uint64(1)]), count - half
-            points[row, i] = value
-
-
-@kernel
-def _sample(matrix: Matrix, stream: Stream, points: Codes) -> None:
-    count, n = points.shape
-    rows = max(1, min(count, STRIP // (n * (len(matrix.ladder) + 2))))
-    depth, width = len(matrix.ladder), -(-rows * n // 16) * 16
-    memory = np.empty((depth + 1) * width + 16, np.uint32)
-    memory = memory[16 - np.int64(memory.ctypes.data) % 64 // 4 :]  # so that no vector straddles two cache lines
-    scratch = memory[:width].view(np.uint64)[: (rows * n + 1) // 2]
-    ladder = memory[width : (depth + 1) * width].reshape(depth, width)  # repeated: several points are one loop
-    for j in range(len(ladder)):
-        for row in range(rows):
-            copy(matrix.ladder[j], ladder[j][row * n :])
-    flat = points.reshape(-1)
-    for start in range(0, len(flat), rows * n):
-        draw(ladder, stream, scratch, flat[start : start + rows * n])
-    draw_wide(matrix, stream, points)
 
 
 @lean

@@ -9,7 +9,8 @@ from allelo.arrays import Codes, Ints, Record, code_type, record
 from allelo.kernels.jit import lean
 from allelo.kernels.native import copy
 from allelo.kernels.random import Stream, below
-from allelo.models.frequencies import Frequencies, Matrix, draw, draw_wide, restrict, set_edges
+from allelo.models.frequencies import Frequencies, restrict
+from allelo.models.sampling import TILE, Matrix, draw, draw_wide, set_edges, shift_edges
 
 NEW, FIRST = 0, 1  # rows: the latest sample, and the point that waits for its rival's value
 STATE = np.dtype([("left", "i8"), ("out", "i8"), ("waiting", "i8"), ("first_value", "f8")])
@@ -28,8 +29,9 @@ class Duels(NamedTuple):
         if self.state[0]["out"] + self.state[0]["waiting"] >= 2:
             return -1
         self.state[0]["out"] += 1
-        draw(self.matrix.ladder, self.stream, self.scratch[: (len(self.scratch) + 1) // 2], self.points[NEW])
-        draw_wide(self.matrix, self.stream, self.points[: NEW + 1])
+        draw(self.matrix.ladder, self.stream, self.scratch[: (self.points.shape[1] + 1) // 2], self.points[NEW])
+        if len(self.matrix.wide):
+            draw_wide(self.matrix, self.stream, self.scratch, self.points[: NEW + 1])
         return NEW
 
     def absorb(self, point: Codes, value: float) -> None:
@@ -54,7 +56,7 @@ def duels(model: Frequencies, size: float, count: int, iterations: Ints, stream:
     state, n = record(STATE), len(model.sizes)
     state["left"] = count
     points = np.empty((2, n), code_type(model.sizes))
-    return Duels(model.matrix, 1 / size, state, points, iterations, stream, np.empty(n, np.uint64))
+    return Duels(model.matrix, 1 / size, state, points, iterations, stream, np.empty(n + 3 * TILE, np.uint64))
 
 
 @lean
@@ -69,4 +71,6 @@ def shift(matrix: Matrix, winner: Codes, loser: Codes, step: float, differing: N
         matrix.p[start + loser[i]] -= step
         if matrix.p[start + loser[i]] < matrix.borders[i]:  # within the borders, eq. (1) changes nothing
             restrict(matrix.p[matrix.offsets[i] : matrix.offsets[i + np.uint64(1)]], matrix.borders[i])
-        set_edges(matrix, int(np.int64(i)))
+            set_edges(matrix, int(np.int64(i)))
+        else:
+            shift_edges(matrix, int(np.int64(i)), int(winner[i]), int(loser[i]), step)
