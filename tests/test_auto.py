@@ -10,6 +10,7 @@ from scipy.optimize import LinearConstraint, milp
 
 import allelo
 from allelo import lab, problems
+from allelo.kernels.cells import SMALL, subtract, tally
 from allelo.kernels.random import new_stream
 from allelo.methods.factors import Factoring
 from allelo.methods.screening import Screening
@@ -94,9 +95,22 @@ def test_the_process_matches_the_textbook_formulas():
     values = (points[:, 2] == 1) + 0.01 * rng.normal(size=60)
     process.learn(points, values, 30)
     covariance = np.exp(-(points[:, None] != points).astype(float) @ np.exp(process.logs[:-1]))
-    _, alpha, mean, _ = process.condition(points, values)
-    assert alpha == pytest.approx(np.linalg.solve(covariance + process.nugget * np.eye(60), values - mean))
+    for rows in (slice(30), slice(31), slice(31), slice(60), slice(40), slice(5, 60)):  # growing, or not
+        _, alpha, mean, _ = process.condition(points[rows], values[rows])
+        matrix = covariance[rows, rows] + process.nugget * np.eye(len(alpha))
+        assert alpha == pytest.approx(np.linalg.solve(matrix, values[rows] - mean))
     assert process.logs[:-1].argmax() == 2
+
+
+@pytest.mark.parametrize("size", [1, 2, SMALL, SMALL + 1, 50])
+def test_sums_over_cells_match_numpy(size):
+    rng, (sums, counts) = np.random.default_rng(0), np.ones((2, size))
+    cells, values = rng.integers(size, size=203, dtype=np.uint16), rng.normal(size=203)
+    tally(cells, values, sums, counts)
+    assert sums == pytest.approx(np.bincount(cells, values, size))
+    assert counts.tolist() == np.bincount(cells, minlength=size).tolist()
+    subtract(cells, sums, rest := values.copy())
+    assert rest == pytest.approx(values - sums[cells])
 
 
 def test_regression_joins_only_variables_that_interact():

@@ -29,6 +29,11 @@ def lean(function: F) -> F:
     return _compiled(function, **LEAN)
 
 
+def summing(function: F) -> F:
+    """A kernel that allocates nothing and may add in any order, so that its sums vectorise."""
+    return _compiled(function, _nrt=False, error_model="numpy", fastmath={"reassoc", "nsz"})
+
+
 def _compiled(function: F, **options: Any) -> F:
     dispatcher = numba.njit(**options)(function)
     with suppress(RuntimeError):  # nowhere to write, so each process compiles for itself

@@ -19,6 +19,7 @@ from allelo.work.work import Job
 FIRST = 4  # points before there is a model
 BOLDNESS = 2.0  # a fitted process is too sure of itself; this widens its variance
 MOST_POINTS = 250  # that the process is conditioned on
+NEWEST = 20  # points between changes to the others, each of which costs an inversion
 CANDIDATES = 80  # of each of four kinds
 
 
@@ -98,10 +99,13 @@ class Screen:
             yield out[0]
 
     def _data(self) -> Population:
-        points, values = self.context.recent(8 * MOST_POINTS)
-        if len(values) > MOST_POINTS:  # the best, and an even sample of the others
-            order, half = np.argsort(-values, kind="stable"), MOST_POINTS // 2
-            rows = order[np.append(np.arange(half), np.linspace(half, len(order) - 1, half).astype(int))]
+        newest = self.context.stored % NEWEST
+        points, values = self.context.recent(8 * MOST_POINTS + newest)
+        if len(values) > MOST_POINTS:  # the best, an even sample of the others, and the newest
+            older, half = len(values) - newest, (MOST_POINTS - NEWEST) // 2
+            order = np.argsort(-values[:older], kind="stable")
+            sample = order[np.linspace(half, older - 1, half).astype(int)]
+            rows = np.concatenate([order[:half], sample, np.arange(older, len(values))])
             points, values = points[rows], values[rows]
         return Population(points, values)
 

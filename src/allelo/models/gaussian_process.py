@@ -19,6 +19,8 @@ class GaussianProcess:
         self.steps = np.where(ordered & (sizes > 2), 1 / np.maximum(sizes - 1, 1), 0.0)
         self.prior = np.log(np.append(np.full(len(sizes), WEIGHT_SUM / len(sizes)), NUGGET))
         self.logs = self.prior.copy()  # of the weights, and last of the unexplained share
+        self._held: Codes = np.empty((0, len(sizes)), np.uint8)  # the points whose inverse covariance is kept
+        self._inverse: Floats = np.empty((0, 0))
 
     @property
     def nugget(self) -> float:
@@ -29,8 +31,7 @@ class GaussianProcess:
 
     def condition(self, points: Codes, values: Floats) -> tuple[Floats, Floats, float, float]:
         """The inverse covariance, the weights of the points, and the process's most likely mean and variance."""
-        self._covariance = self.covariance(points, points)
-        inverse = _inverse(self._covariance, self.nugget)
+        inverse = self._inverse_for(points)
         mean = float(inverse.sum(axis=0) @ values / inverse.sum())
         alpha = inverse @ (values - mean)
         return inverse, alpha, mean, max(float(alpha @ (values - mean)) / len(values), 1e-12)
@@ -41,7 +42,7 @@ class GaussianProcess:
         for _ in range(rounds):
             inverse, alpha, _, variance = self.condition(points, values)
             pull = np.outer(alpha, alpha / variance) - inverse
-            slopes = -_distance_sums(np.ascontiguousarray(points.T), pull * self._covariance, self.steps)
+            slopes = -_distance_sums(np.ascontiguousarray(points.T), pull * self.covariance(points, points), self.steps)
             gradient = np.append(slopes, pull.trace()) * np.exp(self.logs) / 2
             away = self.logs - self.prior
             common = away[:-1].mean()
@@ -49,6 +50,21 @@ class GaussianProcess:
             gradient[-1] -= away[-1] / NUGGET_SPREAD**2
             stride *= np.where(gradient * last < 0, 0.5, 1.2)
             self.logs, last = self.logs + stride * np.sign(gradient), gradient
+            self._held = points[:0]
+
+    def _inverse_for(self, points: Codes) -> Floats:
+        """Where the points only add to the last ones, the last inverse is extended, by the Schur complement."""
+        old = len(self._held) if np.array_equal(points[: len(self._held)], self._held) else 0
+        rows = self.covariance(points[old:], points)
+        rows[:, old:].flat[:: len(rows) + 1] += self.nugget
+        if old:
+            solved = rows[:, :old] @ self._inverse
+            corner, inverse = np.linalg.inv(rows[:, old:] - solved @ rows[:, :old].T), np.empty((len(points),) * 2)
+            inverse[old:, old:], inverse[old:, :old] = corner, -corner @ solved
+            inverse[:old, old:] = inverse[old:, :old].T
+            inverse[:old, :old] = self._inverse - np.dot(solved.T, inverse[old:, :old])
+        self._held, self._inverse = points, inverse if old else np.asarray(np.linalg.inv(rows), float)
+        return self._inverse
 
 
 @kernel
@@ -59,12 +75,6 @@ def expected_improvement(means: Floats, variances: Floats, best: float) -> Float
         z = (means[k] - best) / spread
         gains[k] = spread * (z * math.erfc(-z / math.sqrt(2)) / 2 + math.exp(-z * z / 2) / math.sqrt(2 * math.pi))
     return gains
-
-
-def _inverse(covariance: Floats, nugget: float) -> Floats:
-    matrix = covariance.copy()
-    matrix.flat[:: len(matrix) + 1] += nugget
-    return np.asarray(np.linalg.inv(matrix), np.float64)
 
 
 @lean

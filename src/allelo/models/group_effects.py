@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from allelo.arrays import Codes, Floats, Ints, code_type, starts
+from allelo.kernels.cells import subtract, tally
 from allelo.kernels.jit import kernel, lean
 from allelo.kernels.random import Stream, below, new_stream
 from allelo.models.model import Inspectable, shares
@@ -91,13 +92,12 @@ class GroupEffects(Inspectable):
 def interaction_scores(cells: NDArray[np.uint16], residuals: Floats, lengths: Ints, pairs: Ints) -> Floats:
     """For each pair of groups, what their joint table explains of residuals of variance 1, as a normal deviate."""
     scores, sums, counts = np.zeros(len(pairs)), np.zeros(MOST_CELLS), np.zeros(MOST_CELLS)
+    joint = np.empty(len(residuals), np.uint16)
     for k, (a, b) in enumerate(pairs):
-        size, length = lengths[a] * lengths[b], np.uint64(lengths[b])
-        sums[:size], counts[:size] = 0, 0
-        for row in range(len(residuals)):
-            cell = cells[a, row] * length + cells[b, row]
-            sums[cell] += residuals[row]
-            counts[cell] += 1
+        size, length = lengths[a] * lengths[b], np.uint16(lengths[b])
+        for row in range(len(joint)):
+            joint[row] = cells[a, row] * length + cells[b, row]
+        tally(joint, residuals, sums[:size], counts[:size])
         explained, freedom = 0.0, (lengths[a] - 1) * (lengths[b] - 1)
         for cell in range(size):
             explained += sums[cell] ** 2 / max(counts[cell], 1)
@@ -120,8 +120,9 @@ def _backfit(cells: NDArray[np.uint16], values: Floats, offsets: Ints, effects: 
     """Ridge regression, a group at a time, from the last fit's effects. Gives the cells' counts and the residuals."""
     counts, residuals, shifts = np.zeros(len(effects)), values.copy(), np.empty(len(effects))
     for g in range(len(cells)):
-        _tally(cells[g], counts[offsets[g] :])
-        _subtract(cells[g], effects[offsets[g] :], residuals)
+        table = slice(offsets[g], offsets[g + 1])
+        tally(cells[g], residuals, shifts[table], counts[table])
+        subtract(cells[g], effects[table], residuals)
     last = np.inf
     for _ in range(min(max(MOST_WORK // (cells.size + len(effects)), 3), 25)):
         residuals -= residuals.mean()
@@ -132,29 +133,15 @@ def _backfit(cells: NDArray[np.uint16], values: Floats, offsets: Ints, effects: 
         for g in range(len(cells)):
             table = slice(offsets[g], offsets[g + 1])
             shift, effect, count = shifts[table], effects[table], counts[table]
-            shift[:] = 0
-            for row in range(len(values)):
-                shift[cells[g, row]] += residuals[row]
+            tally(cells[g], residuals, shift, None)
             for cell in range(len(shift)):
                 shift[cell] = (shift[cell] - 2 * effect[cell]) / (count[cell] + 2)
                 effect[cell] += shift[cell]
-            _subtract(cells[g], shift, residuals)
+            subtract(cells[g], shift, residuals)
             centre = effect.mean()  # so that a cell with no data stands at its table's middle
             for cell in range(len(shift)):
                 effect[cell] -= centre
     return counts, residuals
-
-
-@lean
-def _tally(cells: NDArray[np.uint16], counts: Floats) -> None:
-    for cell in cells:
-        counts[cell] += 1
-
-
-@lean
-def _subtract(cells: NDArray[np.uint16], effects: Floats, residuals: Floats) -> None:
-    for row in range(len(residuals)):
-        residuals[row] -= effects[cells[row]]
 
 
 @kernel

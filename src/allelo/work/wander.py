@@ -14,7 +14,7 @@ from allelo.work.walk import KEPT, TRIAL
 HOT, COLD = 0.25, 0.025  # the first and the last temperature, over the median loss
 MEMORY, PRIOR, FLOOR = 0.95, 0.2, 0.01  # of the chance that a value is proposed
 AHEAD = 8  # changes out at a time: most are refused, so few are wasted
-THAW = 100  # the heat grows e-fold with so many proposals in a row that were all in the cache
+THAW = 40  # the heat grows e-fold with so many proposals in a row that were all in the cache
 LOSSES = np.dtype([("median", "f8"), ("count", "i8")])
 
 
