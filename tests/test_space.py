@@ -90,3 +90,13 @@ def test_counts_hold_from_the_first_batch(method, least, recorded):
 def test_a_condition_may_name_one_value():
     space = allelo.Space({"codec": ["lz4", "zstd"], "level": [1, 2]}, when={"level": {"codec": "zstd"}})
     assert space.active(np.array([[0, 0], [1, 0]]))[:, 1].tolist() == [False, True]
+
+
+def test_a_point_owes_nothing_to_the_points_before_it():
+    rng, variables = np.random.default_rng(0), {name: [1, 1.0, True, name] for name in "abcde"}
+    space = Space(variables)
+    for codes in rng.integers(4, size=(50, 5), dtype=np.uint8):
+        point = space.decode(codes)
+        assert repr(point) == repr({name: variables[name][code] for name, code in zip(variables, codes, strict=True)})
+        point.clear()
+        codes[:] = 0

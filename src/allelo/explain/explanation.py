@@ -1,7 +1,9 @@
 """The explanation of a run."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -22,7 +24,6 @@ class Explanation:
 
     Attributes:
         importance: Each variable's share, largest first. An interaction's share is split among its variables.
-        effects: For each variable, (value, effect) pairs: how far a value lies above the mean. NaN if never tried.
         interactions: The share of each pair of variables that interact, largest first.
         evidence: For each of those pairs, "proved" or "statistical".
         free: The variables of the best point that could each, alone, take these other values at next to no loss.
@@ -30,11 +31,16 @@ class Explanation:
     """
 
     importance: dict[Any, float]
-    effects: dict[Any, list[tuple[Any, float]]]
+    _effects: dict[Any, tuple[Sequence[Any], Floats]]
     interactions: dict[tuple[Any, Any], float]
     evidence: dict[tuple[Any, Any], str]
     free: dict[Any, list[Any]]
     notes: list[str]
+
+    @cached_property
+    def effects(self) -> dict[Any, list[tuple[Any, float]]]:
+        """For each variable, (value, effect) pairs: how far a value lies above the mean. NaN if never tried."""
+        return {name: [*zip(values, each.tolist(), strict=False)] for name, (values, each) in self._effects.items()}
 
     def __repr__(self) -> str:
         lines = [
@@ -81,14 +87,11 @@ def explain(space: Space, points: Codes, values: Floats, best: Codes, sign: floa
     counts = [np.bincount(column, minlength=size) for column, size in zip(fitted.points.T, fitted.sizes, strict=True)]
     if untried := sum(int((count[:size] == 0).sum()) for count, size in zip(counts, space.sizes, strict=True)):
         notes.append(f"{untried:,} values were never tried with success, so the data cannot tell their effects.")
-    effects = (np.where(count > 0, unit * parts.get((i,), 0.0), math.nan).tolist() for i, count in enumerate(counts))
+    effects = (np.where(count > 0, unit * parts.get((i,), 0.0), math.nan) for i, count in enumerate(counts))
     ranked = sorted(evidence, key=lambda pair: -strength[pair])
     return Explanation(
         importance={names[i]: float(importance[i]) for i in np.argsort(-importance, kind="stable").tolist()},
-        effects={
-            name: list(zip(choices.values, effect, strict=False))
-            for name, choices, effect in zip(names, space.choices, effects, strict=True)
-        },
+        _effects={names[i]: (space.choices[i].values, effect) for i, effect in enumerate(effects)},
         interactions={(names[a], names[b]): strength[a, b] for a, b in ranked},
         evidence={(names[a], names[b]): evidence[a, b] for a, b in ranked},
         free=_free(space, fitted, values, counts),

@@ -42,6 +42,7 @@ def fit(points: Codes, values: Floats, sizes: Ints) -> Fit:
     joint = (points[:, a].astype(np.int32) * np.int32(sizes[b]) + points[:, b] for a, b in pairs)
     design = _one_hot(np.column_stack([points, *joint]), offsets)
     seen = np.ones(len(rows)) @ design > 0
+    design = design if seen.all() else design[:, seen]  # in a wide space, most cells were never tried
     spare = len(values) - seen.sum() + len(shapes) + sum(sizes[a] + sizes[b] - 2 for a, b in pairs) - 1
     error, damping = np.inf, 0.2
     if spare >= SPARE_ROWS / 2:
@@ -49,7 +50,8 @@ def fit(points: Codes, values: Floats, sizes: Ints) -> Fit:
         error = float(np.sqrt(residuals @ residuals / spare))
         # The less the tables explain, the more a rarely tried value is drawn towards no effect.
         damping = min(error / (values.std() or 1), 1.0)
-    weights, tables = _solve(design, values, damping), {}
+    weights, tables = np.zeros(len(seen)), {}
+    weights[seen] = _solve(design, values, damping)
     for (scope, shape), (start, stop) in zip(shapes.items(), pairwise(offsets), strict=True):
         table, tried = weights[start:stop], seen[start:stop]
         tables[scope] = np.where(tried, table, table[tried].mean()).reshape(shape)

@@ -5,7 +5,6 @@ import reprlib
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import compress
-from operator import getitem
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -52,6 +51,7 @@ class Space:
         checks.whole(CELLS, self.sizes.sum(), 1, MOST_CELLS)
         self.ordered: Bools = np.array([self.named and choices.ordered for choices in self.choices])
         self.dtype = code_type(self.sizes)
+        self._decoded: tuple[Any, dict[Any, Any]] = -1, {}
 
         if not isinstance(constraints, Iterable):
             raise TypeError("constraints must be a list of functions and Counts")
@@ -82,8 +82,12 @@ class Space:
         """A fresh point for the user, without the variables that do not exist in it."""
         if not self.named:
             return codes.astype(np.int64)
-        pairs = zip(self.names, map(getitem, self._values, codes.tolist()), strict=True)
-        return dict(compress(pairs, self.active(codes[None])[0]) if self.conditions else pairs)
+        last, point = self._decoded  # most points differ little from the last, and copying a dict is quick
+        point, names, values, changed = point.copy(), self.names, self._values, (codes != last).nonzero()[0]
+        for i, code in zip(changed.tolist(), codes[changed].tolist(), strict=True):
+            point[names[i]] = values[i][code]
+        self._decoded = codes.copy(), point
+        return dict(compress(point.items(), self.active(codes[None])[0])) if self.conditions else point.copy()
 
     def encode(self, point: Point, where: str = "the point") -> Codes:
         """The codes of a user's point. A variable that does not exist in it gets code 0."""
