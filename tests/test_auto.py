@@ -113,6 +113,15 @@ def test_sums_over_cells_match_numpy(size):
     assert rest == pytest.approx(values - sums[cells])
 
 
+@pytest.mark.parametrize("step", [1, 2, 8])
+def test_the_process_stays_accurate_as_it_grows(step):
+    process, points = GaussianProcess(np.array(SIZES), np.zeros(8, bool)), EVERY_POINT[::2][:240]
+    for count in range(step, 241, step):
+        inverse, *_ = process.condition(points[:count], np.arange(count))
+    matrix = process.covariance(points, points) + process.nugget * np.eye(240)
+    assert abs(inverse @ matrix - np.eye(240)).max() < 1e-6
+
+
 def test_regression_joins_only_variables_that_interact():
     rng, problem = np.random.default_rng(0), problems.shuffled(problems.trap(20, 4))
     points = rng.integers(2, size=(3000, 20), dtype=np.uint8)

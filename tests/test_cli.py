@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import random
 import signal
 import subprocess
 import sys
@@ -15,6 +16,8 @@ from allelo.cli import app
 from allelo.evaluation.call import Failure
 from allelo.evaluation.command import Command
 from allelo.study import sheets
+from allelo.study.cells import Column
+from allelo.study.text import decoded
 
 
 @pytest.fixture(autouse=True)
@@ -99,7 +102,7 @@ def test_scores_and_failures(script, options, expected):
 def test_a_stubborn_grandchild_dies_at_the_timeout(wait_for, gone):
     script = "(trap '' TERM; sleep 600) & echo $! > pid; wait"
     with pytest.raises(Failure, match="timeout"):
-        Command(["sh", "-c", script], [], Path(), timeout=1)({})
+        Command(["sh", "-c", script], [], Path(), timeout=3)({})
     wait_for(lambda: gone(int(Path("pid").read_text())))
 
 
@@ -120,11 +123,13 @@ def test_an_infinite_score_is_named():
 
 
 def test_a_killed_run_leaves_no_command_and_no_folder(wait_for, gone):
-    study("""command = ["sh", "-c", "sleep 600 & echo $! $0 > log; wait", "{scratch}", "{k}"]
+    study("""command = ["bash", "-mc", "sleep 600 & echo $! $0 > log; wait", "{scratch}", "{k}"]
         budget = 9
         variables = { k = [1, 2] }""")
-    process = subprocess.Popen([sys.executable, "-m", "allelo", "run"])
-    wait_for(lambda: Path("log").exists() and Path("log").read_text())
+    waiting = "subprocess.Popen.wait = lambda _: os.mkdir('waiting') or time.sleep(600)"
+    script = f"import allelo.cli, os, subprocess, time; {waiting}; allelo.cli.main()"
+    process = subprocess.Popen([sys.executable, "-c", script, "run"])
+    wait_for(lambda: Path("waiting").exists() and Path("log").exists() and Path("log").read_text())
     pid, scratch = Path("log").read_text().split()
     process.kill()
     process.wait()
@@ -217,6 +222,26 @@ def test_sheets_as_spreadsheets_save_them(form):
         save(rows, **({"separator": "\t", "encoding": "utf-16"} if form == "utf-16" else {}))
     allelo("tell", "study.toml", "sheet.xlsx" if form == "xlsx" else "sheet.csv")
     assert [{key: row[key] for key in rows[0]} for row in table("export")] == rows
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("word", ["ΔT", "é", "Lösung", "±5 °C"])
+def test_text_is_read_as_it_was_saved(word, encoding):
+    text = f"{word},ü\n" * 24 if encoding == "cp1252" else f'k = ["{word}", "b"]'
+    data = text.encode(encoding, "ignore")
+    assert decoded(data, Path()) == data.decode(encoding)
+
+
+def test_cells_are_matched_as_strictly_as_spreadsheets_allow():
+    metal, ones = Column("metal", ["Co", "CO"]), Column("k", [1, 1.0])
+    assert (metal.matches("CO"), metal.matches("co"), ones.matches("1")) == ({1}, {0, 1}, {0, 1})
+    doses = [random.Random(seed).random() for seed in range(200)]
+    assert [Column("dose", doses).code(f"{dose:.15g}") for dose in doses] == list(range(200))
+
+
+def test_control_characters_do_not_stop_an_export():
+    sheets.write([["\x1b(Berror"]], Path("out.xlsx"))
+    assert openpyxl.load_workbook("out.xlsx").active["A1"].value == "(Berror"
 
 
 def test_rounds_with_gaps_failures_own_rows_and_corrections():

@@ -43,7 +43,10 @@ def test_conditional_failed_pruned_and_enqueued_trials(n_jobs):
     study = optuna.create_study(sampler=Sampler(seed=0))
     study.enqueue_trial({"kind": "tree", "depth": 30, "cut": 0.9})
     study.optimize(branching, 70, n_jobs=n_jobs, catch=ArithmeticError)
-    assert study.best_params == pytest.approx({"kind": "tree", "depth": 14, "cut": 0.3})
+    assert [trial.state.is_finished() for trial in study.trials] == [True] * 70
+    assert study.best_value < study.trials[0].value
+    if n_jobs == 1:  # with threads, their order decides the search
+        assert study.best_params == pytest.approx({"kind": "tree", "depth": 14, "cut": 0.3})
 
 
 def test_a_reloaded_study_goes_on_without_repeats(tmp_path):
@@ -73,7 +76,9 @@ def test_scikit_learns_own_checks(estimator, check):
 def test_the_selector_finds_features_in_a_pipeline_and_keeps_their_names():
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(80, 10)), columns=list("abcdefghij"))
-    selector = FeatureSelector(LinearRegression(), cv=KFold(3, shuffle=True), max_features=2, budget=40, random_state=0)
+    selector = FeatureSelector(
+        LinearRegression(), cv=KFold(3, shuffle=True, random_state=0), max_features=2, budget=40, random_state=0
+    )
     pipeline = make_pipeline(selector, LinearRegression()).set_output(transform="pandas").fit(table, table.c - table.h)
     assert list(pipeline[-1].feature_names_in_) == ["c", "h"]
 

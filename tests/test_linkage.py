@@ -165,3 +165,16 @@ def test_users_parts_get_int64_and_may_build_on_ours():
     )
     assert seen == {np.dtype(np.int64)}
     assert (own.history == built_in.history).all()
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        {"selection": lambda rng, values: values > 0},
+        {"selection": lambda rng, values: np.flatnonzero(values > 99)},
+        {"replacement": lambda rng, parents, offspring: (offspring.points - 1, offspring.values)},
+    ],
+)
+def test_what_users_parts_return_is_checked(part):
+    with pytest.raises(ValueError, match=f"{next(iter(part))} must return"):
+        allelo.maximize(np.sum, [2] * 9, method=allelo.EDA(MarginalProduct([2] * 9), 20, **part), budget=99, seed=0)

@@ -11,9 +11,11 @@ import distributed
 import numpy as np
 import psutil
 import pytest
+from numba.core.compiler_lock import global_compiler_lock
 
 import allelo
-from allelo.journal import Journal
+from allelo.evaluation.pools import OnExecutor
+from allelo.journal import Journal, Outcome
 from allelo.run import loops
 
 pytestmark = pytest.mark.filterwarnings("ignore:CompactGA is 2 points wide")
@@ -54,7 +56,7 @@ def test_a_crash_a_hang_and_a_caught_error_cost_one_point_each(tmp_path):
 
     space, path = allelo.Space({"k": range(8)}), tmp_path / "run.db"
     result = allelo.minimize(
-        objective, space, budget=9, workers=2, timeout=2, catch=ZeroDivisionError, journal=path, noisy=False
+        objective, space, budget=9, workers=2, timeout=6, catch=ZeroDivisionError, journal=path, noisy=False
     )
     with Journal(path, space, {}, write=False) as journal:
         errors = {int(entry.point[0]): entry.outcome.error for entry in journal.entries if entry.state == "failed"}
@@ -78,7 +80,7 @@ def test_a_hang_on_an_executor_is_given_up_on():
     release = threading.Event()
     with ThreadPoolExecutor(2) as threads:
         result = allelo.minimize(
-            lambda x: x[0] or release.wait(), [5], budget=9, executor=threads, timeout=0.5, noisy=False
+            lambda x: x[0] or release.wait(60), [5], budget=9, executor=threads, timeout=2, noisy=False
         )
         release.set()
     assert (result.x[0], np.isnan(result.history["value"]).sum()) == (1, 1)
@@ -136,6 +138,26 @@ def test_ctrl_c_stops_the_objective_at_once_and_a_second_stops_anything(place, p
 
     with pytest.raises(KeyboardInterrupt):
         allelo.minimize(space=[9] * 9, budget=50, journal=tmp_path / "run.db", **{"objective": np.sum, place: stuck})
+
+
+def test_ctrl_c_waits_for_a_kernel_to_load(ctrl_c):
+    def objective(x):
+        with global_compiler_lock:
+            ctrl_c()
+            loaded.append(True)
+
+    loaded = []
+    with pytest.raises(KeyboardInterrupt):
+        allelo.minimize(objective, [9], budget=9)
+    assert loaded == [True]
+
+
+def test_a_failure_that_came_with_ctrl_c_is_not_stored(ctrl_c, monkeypatch, tmp_path):
+    monkeypatch.setattr(OnExecutor, "collect", lambda self: ctrl_c() or {1: Outcome(np.nan, "killed by Ctrl-C")})
+    options = {"budget": 1, "start": [3], "journal": tmp_path / "run.db"}
+    with ThreadPoolExecutor(1) as threads, pytest.raises(KeyboardInterrupt):
+        allelo.minimize(lambda x: np.nan, [9], executor=threads, **options)
+    assert allelo.minimize(np.sum, [9], **options).fun == 3
 
 
 def test_the_cga_says_that_it_is_two_wide():

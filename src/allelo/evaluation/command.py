@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -64,6 +64,7 @@ class Command:
         # Files, not pipes: a grandchild that holds a pipe open would make us wait for it.
         with (
             tempfile.TemporaryDirectory(prefix="allelo-", ignore_cleanup_errors=True) as scratch,
+            warden.watching(scratch) as watch,
             tempfile.TemporaryFile() as given,
             tempfile.TemporaryFile() as output,
             tempfile.TemporaryFile() as errors,
@@ -71,21 +72,22 @@ class Command:
             given.write(json.dumps(x).encode() + b"\n" if self.stdin else b"")
             given.seek(0)
             try:
-                seconds = self._run(x, scratch, given, output, errors)
+                seconds = self._run(list(self.expand(x, scratch)), watch, given, output, errors)
                 return seconds if self.score == "time" else self._number(_tail(output, OUTPUT_KEPT))
             except (Failure, OSError) as error:
                 raise Failure(f"{error}\n{_tail(errors, ERRORS_KEPT) or _tail(output, ERRORS_KEPT)}".strip()) from None
 
-    def _run(self, x: dict[str, Any], scratch: str, given: IO[bytes], output: IO[bytes], errors: IO[bytes]) -> float:
-        warden.report(scratch, None)  # so that its start is not timed
-        arguments, began = list(self.expand(x, scratch)), time.perf_counter()
+    def _run(
+        self, arguments: list[str], watch: Callable[[int], None], given: IO[bytes], output: IO[bytes], errors: IO[bytes]
+    ) -> float:
+        began = time.perf_counter()
         process = subprocess.Popen(
             arguments, cwd=self.folder, stdin=given, stdout=output, stderr=errors, start_new_session=True
         )
         _running.add(process.pid)
         alarm = threading.Timer(self.timeout or 0, _kill, [process.pid])  # wait(timeout) polls, which blurs timings
         try:
-            warden.report(scratch, process.pid)
+            watch(process.pid)
             if self.timeout:
                 alarm.start()
             status, seconds = process.wait(), time.perf_counter() - began
@@ -93,7 +95,6 @@ class Command:
             alarm.cancel()
             _kill(process.pid, alive=process.returncode is None)
             _running.discard(process.pid)
-            warden.report(scratch, None)
         if self.timeout and seconds >= self.timeout:
             raise Failure("the command ran past its timeout")
         if status:

@@ -84,12 +84,13 @@ class Dispatcher:
     def steps(self, shield: Shield) -> Steps:
         while True:
             if self.pace.rolling or not self.window:
-                self._ask()
+                with shield:
+                    self._ask()
             while self.window and self.window[0][0] not in self.outcomes:
                 with nullcontext() if isinstance(self.pool, Here) else shield:  # Ctrl-C must reach a call made here
                     outcomes = self.pool.collect()
                     with shield:
-                        self._keep(outcomes)
+                        self._keep(outcomes, interrupted=shield.pressed)
                 yield
             if self.window:
                 with shield:
@@ -101,8 +102,7 @@ class Dispatcher:
         search = self.search
         search.lanes.watcher = None
         if search.stop_reason in (None, "time"):  # other endings must not depend on timing
-            late = self.pool.uncollected().items()  # a failure among them may be the interruption's own work
-            self._keep({number: outcome for number, outcome in late if outcome.error is None})
+            self._keep(self.pool.uncollected(), interrupted=True)
         for number, row in self.window:
             # What finishes after a target is reached is a matter of timing, so only the journal keeps it.
             if number in self.outcomes and (search.stop_reason != "target" or number <= self.stored):
@@ -111,7 +111,9 @@ class Dispatcher:
         if self.journal and (verdict := search.referee.verdict):
             self.journal.set(verdict={"point": search.space.labels(verdict.point), "value": search.sign * verdict.mean})
 
-    def _keep(self, outcomes: dict[int, Outcome]) -> None:
+    def _keep(self, outcomes: dict[int, Outcome], interrupted: bool) -> None:
+        if interrupted:  # a failure may be the interruption's own work
+            outcomes = {number: outcome for number, outcome in outcomes.items() if outcome.error is None}
         self.outcomes |= outcomes
         if self.journal and outcomes:
             self.journal.finish(outcomes)

@@ -1,15 +1,13 @@
 """The generational loop that the r-UMDA, the r-PBIL and ECGA are presets of."""
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from allelo import checks
-from allelo.arrays import Codes, Ints, Population, code_type
-from allelo.methods import drift
+from allelo.methods import drift, parts
 from allelo.methods.method import Context, Method
 from allelo.models.frequencies import Frequencies
 from allelo.models.model import Inspectable, Model
@@ -52,46 +50,19 @@ class EDA(Method):
 
     def evolve(self, context: Context, model: Model) -> Job:
         rng, count = context.rng, self.offspring or self.population
-        draw = sampler(model, context.sizes)
+        draw, fit = parts.sampler(model, context.sizes), parts.fitter(model)
+        select, replace = parts.selector(self.selection), parts.replacer(self.replacement, context.sizes)
         parents = yield from evaluate(context.random_points(self.population))
-        selected = self.selection(rng, parents.values)
+        selected = select(rng, parents.values)
         context.restarted(
             drift.tick(selected, model.rate if isinstance(model, Frequencies) else 1) / count, calls_ago=self.population
         )
         while True:
-            model.fit(_as_given_to(model, parents.points.take(selected, axis=0)))
+            fit(parents.points.take(selected, axis=0))
             context.updated(model, parents)
             offspring = yield from evaluate(draw(rng, count))
-            parents = self._replace(rng, parents, offspring)
-            selected = self.selection(rng, parents.values)
-
-    def _replace(self, rng: np.random.Generator, parents: Population, offspring: Population) -> Population:
-        if _is_ours(self.replacement):
-            return self.replacement(rng, parents, offspring)
-        wide = (Population(_as_given_to(self.replacement, points), values) for points, values in (parents, offspring))
-        points, values = self.replacement(rng, *wide)
-        return Population(np.ascontiguousarray(points, parents.points.dtype), np.asarray(values, float))
-
-
-def _is_ours(part: object) -> bool:
-    return getattr(part, "__module__", "").startswith("allelo.")
-
-
-def _as_given_to(part: object, points: Codes) -> Any:
-    """Users' code gets int64: on unsigned bytes, a count such as `points.T @ points` silently wraps around."""
-    return points if _is_ours(part) else points.astype(np.int64)
-
-
-def sampler(model: Model, sizes: Ints) -> Callable[[np.random.Generator, int], Codes]:
-    """`model.sample`. Kernels check no bounds, so what a user's model returns is checked here."""
-
-    def checked(rng: np.random.Generator, count: int) -> Codes:
-        points = np.asarray(model.sample(rng, count))
-        if points.shape != (count, len(sizes)) or ((points < 0) | (points >= sizes) | (points % 1 != 0)).any():
-            raise ValueError(f"model.sample must return {count} rows of {len(sizes)} codes, each below its size")
-        return np.array(points, code_type(sizes), order="C")
-
-    return model.sample if _is_ours(model) else checked
+            parents = replace(rng, parents, offspring)
+            selected = select(rng, parents.values)
 
 
 def doubling(context: Context, first: int) -> Iterator[int]:

@@ -53,17 +53,12 @@ class GaussianProcess:
             self._held = points[:0]
 
     def _inverse_for(self, points: Codes) -> Floats:
-        """Where the points only add to the last ones, the last inverse is extended, by the Schur complement."""
+        """Where the points only add to the last ones, the last inverse is extended."""
         old = len(self._held) if np.array_equal(points[: len(self._held)], self._held) else 0
         rows = self.covariance(points[old:], points)
         rows[:, old:].flat[:: len(rows) + 1] += self.nugget
-        if old:
-            solved = rows[:, :old] @ self._inverse
-            corner, inverse = np.linalg.inv(rows[:, old:] - solved @ rows[:, :old].T), np.empty((len(points),) * 2)
-            inverse[old:, old:], inverse[old:, :old] = corner, -corner @ solved
-            inverse[:old, old:] = inverse[old:, :old].T
-            inverse[:old, :old] = self._inverse - np.dot(solved.T, inverse[old:, :old])
-        self._held, self._inverse = points, inverse if old else np.asarray(np.linalg.inv(rows), float)
+        inverse = _extended(self._inverse, rows[:, :old], rows[:, old:]) if old else np.linalg.inv(rows)
+        self._held, self._inverse = points, (inverse + inverse.T) / 2  # any asymmetry would grow with each extension
         return self._inverse
 
 
@@ -75,6 +70,17 @@ def expected_improvement(means: Floats, variances: Floats, best: float) -> Float
         z = (means[k] - best) / spread
         gains[k] = spread * (z * math.erfc(-z / math.sqrt(2)) / 2 + math.exp(-z * z / 2) / math.sqrt(2 * math.pi))
     return gains
+
+
+def _extended(inverse: Floats, below: Floats, corner: Floats) -> Floats:
+    """The inverse of a symmetric matrix that has gained rows and columns, by the Schur complement."""
+    old, solved = len(inverse), below @ inverse
+    whole = np.empty((old + len(corner),) * 2)
+    whole[old:, old:] = np.linalg.inv(corner - solved @ below.T)
+    whole[old:, :old] = -whole[old:, old:] @ solved
+    whole[:old, old:] = whole[old:, :old].T
+    whole[:old, :old] = inverse - np.dot(solved.T, whole[old:, :old])
+    return whole
 
 
 @lean

@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from allelo.arrays import Codes, Floats
-from allelo.methods.eda import sampler
 from allelo.methods.method import Bill, Context, Method
+from allelo.methods.parts import sampler
 from allelo.run.loops import absorb_rows, propose_rows
 from allelo.work.batch import Batch
 from allelo.work.work import Job, Work

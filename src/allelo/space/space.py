@@ -51,7 +51,7 @@ class Space:
         checks.whole(CELLS, self.sizes.sum(), 1, MOST_CELLS)
         self.ordered: Bools = np.array([self.named and choices.ordered for choices in self.choices])
         self.dtype = code_type(self.sizes)
-        self._decoded: tuple[Any, dict[Any, Any]] = -1, {}
+        self._decoded: tuple[Any, dict[Any, Any]] = np.full(len(self), -1), {}
 
         if not isinstance(constraints, Iterable):
             raise TypeError("constraints must be a list of functions and Counts")

@@ -94,11 +94,11 @@ class Column:
         keys: list[object] = [text, *map(_rounded, readings(text).values())]
         if text in TRUTHS:
             keys.append(text_of(TRUTHS[text]))
-        return {code for key in keys for code in self.codes.get(key, [])}
+        codes = {code for key in keys for code in self.codes.get(key, [])}
+        return codes if len(keys) > 1 else self._exact(cell, codes)  # spreadsheets respell only numbers and truths
 
     def code(self, cell: str) -> int:
-        codes = self.matches(cell)
-        codes = {code for code in codes if cell.strip() in (self.texts[code], inert(self.texts[code]))} or codes
+        codes = self._exact(cell, self.matches(cell))
         if not codes:
             raise ValueError(f"{cell!r} is not among the choices of {self.name}{checks.suggestion(cell, self.texts)}")
         if len(codes) > 1:
@@ -107,6 +107,11 @@ class Column:
             )
         return codes.pop()
 
+    def _exact(self, cell: str, codes: set[int]) -> set[int]:
+        """Those that are spelt just so, if any is."""
+        return {code for code in codes if cell.strip() in (self.texts[code], inert(self.texts[code]))} or codes
+
 
 def _rounded(value: float) -> float:
-    return float(f"{value:.14g}") if math.isfinite(value) else value  # spreadsheets keep 15 digits
+    kept = float(f"{value:.15g}")  # by a spreadsheet
+    return float(f"{kept:.14g}")

@@ -13,6 +13,7 @@ from allelo.evaluation.command import PLACEHOLDER, Command
 from allelo.journal import Journal
 from allelo.space import Count, Ordered, Point, Space
 from allelo.space.choices import MOST_VALUES
+from allelo.study.cells import folded
 from allelo.study.text import contents, decoded
 
 RUN = ["method", "budget", "time_limit", "target", "seed", "batch_size", "noisy", "workers"]
@@ -59,7 +60,7 @@ def _study(path: Path, table: dict[str, Any]) -> Study:
     if not isinstance(table.get("variables"), dict) or not table["variables"]:
         raise ValueError('a [variables] section is needed, with lines such as codec = ["lz4", "zstd"]')
     variables = {name: _choices(name, given) for name, given in table["variables"].items()}
-    if len({name.strip().casefold() for name in variables}) < len(variables):
+    if len(set(map(folded, variables))) < len(variables):
         raise ValueError("two variables have names that differ only in case or spaces, which a sheet cannot tell apart")
     when = {child: _lists(f"when.{child}", needs) for child, needs in _table("when", table.get("when", {})).items()}
     plain = Space(variables, when=when)
@@ -79,7 +80,7 @@ def _study(path: Path, table: dict[str, Any]) -> Study:
 
 
 def _choices(name: str, given: Any) -> Any:
-    if name.strip().casefold() in RESERVED:
+    if folded(name) in RESERVED:
         raise ValueError(f"variables.{name}: that name is reserved; choose another")
     if name in KEYS and not isinstance(given, list | dict):
         raise ValueError(f"{name} stands under [variables]; move it to the top of the file")

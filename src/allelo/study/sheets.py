@@ -29,13 +29,15 @@ def write(rows: Iterable[list[Any]], path: Path | None) -> None:
         csv.writer(sys.stdout, lineterminator="\n").writerows(map(inert, row) for row in rows)
     elif path.suffix.lower() == ".xlsx":
         import openpyxl
+        from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
         book = openpyxl.Workbook()
         for row_number, row in enumerate(rows, start=1):
             for column, value in enumerate(row, start=1):
-                cell = book.active.cell(
-                    row_number, column, value if isinstance(value, int | float | None) else text_of(value)
+                value = (
+                    value if isinstance(value, int | float | None) else ILLEGAL_CHARACTERS_RE.sub("", text_of(value))
                 )
+                cell = book.active.cell(row_number, column, value)
                 if isinstance(cell.value, str):
                     cell.data_type, cell.number_format = "s", "@"
         book.save(path)

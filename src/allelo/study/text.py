@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-import charset_normalizer
+from bs4 import UnicodeDammit
 
 from allelo import checks
 
 MOST_BYTES = 2**27
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # what editors and spreadsheets save; more would be guessed wrongly
+ENCODINGS = ["utf-8", "cp1252"]  # without a byte-order mark; others would be guessed wrongly
 
 
 def contents(path: Path) -> bytes:
@@ -16,6 +16,7 @@ def contents(path: Path) -> bytes:
 
 
 def decoded(data: bytes, path: Path) -> str:
-    if (match := charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0).best()) is None:
+    text = UnicodeDammit(data or b"\n", user_encodings=ENCODINGS)
+    if text.contains_replacement_characters or text.original_encoding not in [*ENCODINGS, "utf-16le", "utf-16be"]:
         raise ValueError(f"{path} is not text in a known encoding; save it as UTF-8")
-    return str(match)
+    return str(text.unicode_markup)
