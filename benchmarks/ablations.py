@@ -17,13 +17,13 @@ from allelo.methods.annealing import Annealer
 from allelo.methods.pyramid import Levels
 
 PARTS = {  # the name in allelo.methods, and what stands in for it
-    "screening": ("auto._suits_screening", lambda context: False),
+    "screening": ("auto.Screening.jobs", lambda self, context: iter(())),
     "the sieve's groups": ("sieve.LOAD", 0),
     "the exact model": ("factors.Factoring.hopeless", True),
     "its guesses": ("factors.Links.promising", False),
     "its variable elimination": ("factors.maximum", lambda terms, fallback: None),
     "its annealing": ("factors.anneal", lambda terms, start, *settings: start),
-    "its audit": ("factors._surely_above", lambda share, yeses, noes: share < 0.5),
+    "its audit": ("factors.Audit.due", False),
     "its exit at wide terms": ("factors.Factoring.outgrown", False),
     "its log scale": ("factors.common_bend", lambda bends: 0.0),
     "regression without noise": ("auto.trend", lambda context: iter(())),

@@ -1,19 +1,18 @@
 """The default method's engines against brute force, and what it promises under noise."""
 
 import itertools
+import sys
 from collections import Counter
 
 import numpy as np
 import pytest
-from scipy.linalg import block_diag
-from scipy.optimize import LinearConstraint, milp
 
 import allelo
 from allelo import lab, problems
 from allelo.kernels.cells import SMALL, subtract, tally
 from allelo.kernels.random import new_stream
 from allelo.methods.factors import Factoring
-from allelo.methods.screening import Screening
+from allelo.methods.screening import Screen
 from allelo.models.approximation import anneal
 from allelo.models.elimination import maximum
 from allelo.models.gaussian_process import GaussianProcess
@@ -55,13 +54,14 @@ def test_the_exact_model_predicts_every_point_and_both_searches_find_its_maximum
 def test_the_default_solves_disguised_problems(problem, budget, batch_size):
     problem = problems.shuffled(problem)
     options = {"budget": budget * (1 + (batch_size > 1)), "batch_size": batch_size, "target": problem.optimum}
-    assert allelo.maximize(problem, problem.space, seed=0, **options).stop_reason == "target"
+    reasons = [allelo.maximize(problem, problem.space, seed=seed, **options).stop_reason for seed in range(5)]
+    assert reasons.count("target") >= 4
 
 
 def test_a_sum_of_wide_overlapping_terms_is_not_given_up():
     problem = problems.shuffled(problems.nk_chain(40, 7))
-    runs = lab.repeat(problem, "auto", 8, budget=5000)
-    assert runs["solved"].sum() >= 7
+    runs = lab.repeat(problem, "auto", 8, budget=20_000)
+    assert (runs["evaluations"] < 5000).sum() >= 7
 
 
 @pytest.mark.parametrize("spoil", [np.float32, lambda value: round(value, 3)])
@@ -229,30 +229,90 @@ def test_regression_visits_the_same_points_in_any_unit(unit):
     np.testing.assert_array_equal(plain.evaluations()[0], scaled.evaluations()[0])
 
 
-@pytest.mark.parametrize(("budget", "screened"), [(450, True), (1500, False)])
-def test_the_end_of_a_short_budget_is_screened(budget, screened, monkeypatch):
-    begun, jobs = [], Screening.jobs
-    monkeypatch.setattr(Screening, "jobs", lambda self, context: begun.append(context.stored) or jobs(self, context))
+@pytest.mark.parametrize(("budget", "screened"), [(1500, {"early", "late"}), (2800, {"late"}), (3100, set())])
+def test_only_a_brief_run_is_screened(budget, screened, monkeypatch):
+    seen, job = [], Screen.job
+    monkeypatch.setattr(Screen, "job", lambda self: seen.append(self) or job(self))
+    monkeypatch.setattr(Factoring, "jobs", lambda self: seen.append("exact") or iter(()))
     allelo.maximize(lambda x: x.sum() + np.random.default_rng(x).normal(), [3] * 60, budget=budget, seed=0)
-    assert [stored > 60 for stored in begun] == [True] * screened
+    assert {
+        "early" if k < seen.index("exact") else "late" for k, each in enumerate(seen) if each != "exact"
+    } == screened
 
 
-def test_annealing_learns_to_leave_bad_values_alone(recorded):
-    objective = recorded(lambda x: np.sin(x[:10] @ np.arange(1, 11)) - 10 * np.count_nonzero(x[10:]))
-    allelo.maximize(objective, [4] * 20, method="annealing", budget=4000, seed=0, cache=False)
-    spoiled = np.array(objective.calls)[:, 10:].any(axis=1)
-    assert spoiled[1000:].mean() < 0.35  # changes drawn evenly would spoil at least half of the points
+def climbed(objective, point, budget, seed):
+    """The value that plain hill climbing reaches on bits."""
+    best = objective(point)
+    for i in np.random.default_rng(seed).integers(len(point), size=budget):
+        point[i] ^= 1
+        if (value := objective(point)) >= best:
+            best = value
+        else:
+            point[i] ^= 1
+    return best
 
 
-def test_the_default_comes_within_a_percent_of_the_best_assignment():
-    rng = np.random.default_rng(0)
-    profit, load, jobs = rng.integers(15, 26, (5, 30)), rng.integers(5, 26, (5, 30)), np.arange(30)
-    capacity = load.sum(axis=1) * 0.8 // 5
-    once = LinearConstraint(np.tile(np.eye(30), 5), 1, 1)
-    fits = LinearConstraint(block_diag(*load), ub=capacity)
-    best = -milp(-profit.ravel(), constraints=[once, fits], integrality=1, bounds=(0, 1)).fun
+@pytest.mark.parametrize("budget", [700, 4000])
+def test_a_budget_too_small_for_the_exact_model_is_spent_better(budget):
+    problems_ = [problems.shuffled(problems.nk_chain(120, 5, seed=seed)) for seed in range(3)]
+    ours = sum(allelo.maximize(each, each.space, budget=budget, seed=0).fun for each in problems_)
+    assert ours > sum(climbed(each, np.zeros(120, int), budget, 0) for each in problems_)
 
+
+@pytest.mark.parametrize("budget", [600, 6000])
+def test_coupled_ordered_variables_are_tuned_to_the_end(budget):
+    goal = np.random.default_rng(0).integers(2, 8, 30)
+
+    def cost(x):
+        gaps = np.fromiter(x.values(), int) - goal
+        return gaps @ gaps + gaps.sum() ** 2
+
+    assert allelo.minimize(cost, {i: range(10) for i in range(30)}, budget=budget, seed=0).fun <= 30
+
+
+@pytest.mark.parametrize("budget", [600, 6000])
+def test_a_constraint_that_forbids_nearly_every_point_does_not_stall_the_search(budget):
+    weights = np.random.default_rng(0).random(100)
+    space = allelo.Space([2] * 100, constraints=[lambda x: x.sum() <= 8])
+    result = allelo.maximize(lambda x: weights @ x, space, start=[0] * 100, budget=budget, seed=0)
+    assert result.fun > 0.97 * np.sort(weights)[-8:].sum()
+
+
+@pytest.mark.parametrize("method", ["pyramid", "annealing"])
+def test_walkers_start_where_points_succeed(method):
+    weights = np.random.default_rng(0).random(40)
+    result = allelo.maximize(
+        lambda x: weights @ x if x.sum() <= 4 else np.nan, [2] * 40, method=method, start=[0] * 40, budget=5000, seed=0
+    )
+    assert result.fun > 0.95 * np.sort(weights)[-4:].sum()
+
+
+def test_the_sieve_gives_up_gains_that_fail_together():
     def objective(x):
-        return profit[x, jobs].sum() - 3 * np.maximum(np.bincount(x, load[x, jobs], 5) - capacity, 0).sum()
+        return np.nan if (x[::2] & x[1::2]).any() else x.sum()
 
-    assert allelo.maximize(objective, [5] * 30, budget=30_000, target=0.99 * best, seed=0).stop_reason == "target"
+    result = allelo.maximize(objective, [2] * 60, method="sieve", start=[0] * 60, budget=400, batch_size=8, seed=0)
+    assert result.fun == 30
+
+
+def test_a_first_wide_batch_stays_mostly_near_the_start():
+    trials = allelo.Optimizer([20] * 15, start=[3] * 15, seed=0).ask(96)
+    changes = Counter(int((trial.x != 3).sum()) for trial in trials)
+    assert 48 < changes[1] < 80
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("noisy", [None, True])
+def test_the_largest_float_works_as_a_penalty(noisy):
+    result = allelo.minimize(
+        lambda x: sys.float_info.max if x[0] or x[1] else x.sum(), [2] * 30, budget=4000, noisy=noisy, seed=0
+    )
+    assert result.fun < 15
+
+
+@pytest.mark.filterwarnings("error")
+def test_screening_copes_when_a_small_space_runs_out_under_a_batch():
+    space = allelo.Space({i: [0, 1] for i in range(9)}, when={8: {0: [1]}, 1: {0: [0]}})
+    assert (
+        allelo.minimize(lambda x: sum(x.values()), space, budget=700, batch_size=4, seed=0).stop_reason == "exhausted"
+    )

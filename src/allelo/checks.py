@@ -60,8 +60,9 @@ def one_of(name: str, value: Any, options: Iterable[str]) -> None:
 
 def suggestion(wrong: object, options: Iterable[object]) -> str:
     """The end of an error message: the nearest of the options, if one is near."""
-    near = difflib.get_close_matches(str(wrong), [str(option) for option in options], n=1)
-    return f"; did you mean {near[0]!r}?" if near else ""
+    by_text = {str(option): option for option in options}
+    near = difflib.get_close_matches(str(wrong), list(by_text), n=1)
+    return f"; did you mean {by_text[near[0]]!r}?" if near else ""
 
 
 def score(value: Any) -> float:

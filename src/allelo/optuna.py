@@ -13,6 +13,7 @@ from optuna.samplers import BaseSampler, TPESampler
 from optuna.trial import FrozenTrial, TrialState
 
 from allelo.methods import resolve
+from allelo.methods.auto import Auto
 from allelo.methods.method import Method
 from allelo.run.optimizer import Optimizer, Trial
 from allelo.space import Ordered
@@ -20,6 +21,7 @@ from allelo.space.choices import MOST_VALUES
 
 Distributions = dict[str, BaseDistribution]
 MOST_SKIPPED = 200  # proposals in a row that differ from a finished trial only where it had no parameter
+EXPECTED = 2000  # trials that the default method opens for, since Optuna does not tell a sampler its budget
 
 
 class Sampler(BaseSampler):
@@ -131,7 +133,8 @@ class _Mirror:
         }
         # The fallback's parameters change from trial to trial, which to this search is noise.
         seed, noisy = int(self.rng.integers(2**32)), self.floats or None
-        optimizer = Optimizer(space, study.direction.name.lower(), method=self.method, seed=seed, noisy=noisy)
+        method = Auto(expected=EXPECTED) if self.method == Auto() else self.method
+        optimizer = Optimizer(space, study.direction.name.lower(), method=method, seed=seed, noisy=noisy)
         self.asked, self.partial = {}, {}
         for trial in self.finished.values():
             self._tell(optimizer, trial)

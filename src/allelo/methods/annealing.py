@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from allelo.methods.method import Context, Method
 from allelo.methods.moves import random_walker
+from allelo.work.walk import Walker
 from allelo.work.wander import Experience, Wander
 from allelo.work.work import Job
 
@@ -14,7 +15,7 @@ PASSES = 5  # over all changes, in the first run
 
 @dataclass(frozen=True)
 class Annealing(Method):
-    """Anneal from a random point, for half as long again each time. Values that keep being refused are seldom tried."""
+    """Anneal from the best point, then from random ones, for half as long again each time."""
 
     generational = False
 
@@ -25,15 +26,19 @@ class Annealing(Method):
 class Annealer:
     def __init__(self, context: Context) -> None:
         self.context, self.experience = context, Experience.of(context.sizes, context.ordered)
-        self.spent, self.best = 0, -math.inf
+        self.begun, self.spent, self.best = False, 0, -math.inf
 
     def jobs(self) -> Iterator[Job]:
         while True:
-            yield self._run(PASSES * len(self.experience.variables) + self.spent // 2)
+            steps, left = PASSES * len(self.experience.variables) + self.spent // 2, self.context.left
+            yield self._run(steps if 2 * steps < left else max(int(left), len(self.experience.variables)))
 
     def _run(self, steps: int) -> Job:
-        context = self.context
-        walker = yield from random_walker(context)
+        context, first, self.begun = self.context, not self.begun, True
+        if first and context.best > -math.inf:
+            walker = Walker.at(context.archive.champion(), context.best)
+        else:
+            walker = yield from random_walker(context)
         yield Wander(*walker, context.stream, self.experience, steps, context.archive.tally)
         self.spent, self.best = self.spent + int(walker.state[0]["step"]), max(self.best, walker.value)
         context.hints.append((walker.point, walker.value))

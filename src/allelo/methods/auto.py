@@ -1,8 +1,11 @@
 """The default method: it opens with the engine that suits the space, then funds whichever engine is paying."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+
+import numpy as np
 
 from allelo.methods.annealing import PASSES, Annealer
 from allelo.methods.factors import Factoring
@@ -10,54 +13,76 @@ from allelo.methods.method import Context, Method
 from allelo.methods.pyramid import Levels, Pyramid
 from allelo.methods.regression import Regression, trend
 from allelo.methods.screening import Screening
-from allelo.methods.sharing import as_long_as, shared
+from allelo.methods.sharing import as_long_as, shared, while_paying
 from allelo.methods.sieve import Sifting
 from allelo.work.work import Job
 
-FEW_VARIABLES, MANY_VARIABLES, SCREENED = 24, 500, 300  # for screening
+FEW_VARIABLES, MANY_VARIABLES = 24, 500  # screening suits up to the first, and is too slow past the second
+SCREENED, STINT = 300, 150  # evaluations that screening gets at least, and for each record
+BRIEF = 3000  # up to this budget, evaluations must be dear, so screening is worth its time
+DEAR = 20  # passes over all changes: what a typical exact model costs
 
 
 @dataclass(frozen=True)
 class Auto(Method):
+    """`expected` is the number of evaluations to open for, in a run without a budget."""
+
+    expected: float = math.inf
     generational = False
 
     def jobs(self, context: Context) -> Iterator[Job]:
-        if _suits_screening(context):
-            limit = max(SCREENED, 6 * min(context.width, 200))
-            yield from as_long_as(lambda: context.stored < limit, Screening().jobs(context))
-        yield from as_long_as(lambda: not context.noisy, _without_noise(context))
+        budget = context.budget or self.expected
+        brief = budget <= BRIEF and len(context.sizes) <= MANY_VARIABLES
+        yield from as_long_as(lambda: _opening(context, budget, brief), Screening().jobs(context))
+        yield from as_long_as(lambda: not context.noisy, _without_noise(context, brief))
         yield from _under_noise(context)
 
 
-def _suits_screening(context: Context) -> bool:
-    """Few variables, or too few evaluations or rounds for the other engines to get far."""
-    n, rounds = len(context.sizes), (context.budget or math.inf) / context.width
-    short = _ends_within(context, max(context.changes, PASSES * n))
-    return n <= FEW_VARIABLES or short or ((rounds < 12 or context.repairs) and n <= MANY_VARIABLES)
+def _opening(context: Context, budget: float, brief: bool) -> bool:
+    """With few variables, or too few evaluations or rounds for the other engines to get far; then while it pays."""
+    n, passes = len(context.sizes), budget / max(context.changes, 1)
+    short = budget <= min(max(context.changes, PASSES * n), 1000) or budget / context.width < 12
+    suits = n <= FEW_VARIABLES or ((short or context.repairs) and n <= MANY_VARIABLES)
+    if suits and context.stored < max(SCREENED, 6 * min(context.width, 200)):
+        return True
+    paying = context.stored < budget / 2 and context.since_record < STINT
+    return brief and passes <= DEAR and paying and not _on_plateaus(context)
 
 
-def _ends_within(context: Context, evaluations: int) -> bool:
-    """And soon enough, on few enough variables, for screening to be quick."""
-    left = (context.budget or math.inf) - int(context.archive.tally[0]["calls"])
-    return left <= min(evaluations, 1000) and len(context.sizes) <= MANY_VARIABLES
+def _on_plateaus(context: Context) -> bool:
+    """Most values tie, which the sieve turns to account."""
+    values = context.recent(24).values
+    return len(values) >= 12 and np.unique_counts(values[values > -np.inf]).counts.max(initial=0) > len(values) / 2
 
 
-def _without_noise(context: Context) -> Iterator[Job]:
-    pyramid = Levels(context)
+def _without_noise(context: Context, brief: bool) -> Iterator[Job]:
+    pyramid, annealer = Levels(context), Annealer(context)
+    mixing = pyramid.jobs()
+    searching = shared(context, annealer.jobs(), mixing, lambda: 0.85 if annealer.best >= pyramid.best else 0.15)
     if not context.repairs:  # the sieve and the exact model need exactly the points that they ask for
         sifting = Sifting(context)
         yield from sifting.jobs()
+        yield from sifting.along_orders()
         factoring = Factoring(context, sifting.live)
-        yield from shared(context, factoring.jobs(), pyramid.jobs(), lambda: 1 if factoring.learning else 0.1)
-        yield from factoring.as_product()
-        if _ends_within(context, PASSES * context.changes):  # the engines below would start afresh too late
-            yield from Screening().jobs(context)
-        if factoring.outgrown:  # blocks too wide to tabulate are what mixing is for
-            yield from pyramid.jobs()
-        yield from trend(context)
+        beside = (next(searching if factoring.learning else mixing) for _ in itertools.count())
+        yield from shared(context, factoring.jobs(), beside, lambda: _share_of(factoring))
+        if factoring.audit.failed:
+            yield from factoring.as_product()
+            yield from trend(context)
+        if brief:
+            yield from while_paying(context, Screening().jobs(context), STINT)
+        if factoring.outgrown and not factoring.prober.stumbling:  # blocks too wide to tabulate are what mixing is for
+            yield from mixing
         context.hints.append((context.archive.champion(), context.best))
-    annealer = Annealer(context)
-    yield from shared(context, annealer.jobs(), pyramid.jobs(), lambda: 0.85 if annealer.best >= pyramid.best else 0.15)
+    yield from searching
+
+
+def _share_of(factoring: Factoring) -> float:
+    """An unfinished model finds little, so a dear one leaves room for plain search, if the budget can pay for both."""
+    if not factoring.learning:
+        return 0.1
+    context = factoring.context
+    return 0.75 if DEAR * context.changes < factoring.cost < context.left / 3 else 1
 
 
 def _under_noise(context: Context) -> Iterator[Job]:

@@ -10,8 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from allelo.arrays import Ints
+from allelo.methods.audit import Audit
 from allelo.methods.method import Context, Method
 from allelo.methods.moves import until_a_record
+from allelo.methods.price import Price
 from allelo.methods.probing import Prober
 from allelo.methods.sharing import as_long_as, rounds_while_paying, while_paying
 from allelo.methods.sieve import Sifting
@@ -22,8 +24,9 @@ from allelo.models.scale import PLAIN, Scale, common_bend
 from allelo.models.terms import WIDEST
 from allelo.work.work import Job, Work
 
-GROWTH = 1.2  # of a probe after a right prediction; it shrinks alike after a wrong one
+GROWTH = 1.2  # of a probe after a right prediction; it shrinks alike after a wrong one or a failure
 MOST_TERMS = 200_000
+WIDE = 4  # changes in a term
 STEPS = {False: 10, True: 300}  # of annealing for each evaluation, by whether the model is nearly complete
 STINT = 10  # evaluations for each value in the space, in which the model of a product must set a record
 
@@ -40,7 +43,8 @@ class Factors(Method):
             yield from sifting.jobs()
             factoring = Factoring(context, sifting.live)
             yield from factoring.jobs()
-            yield from factoring.as_product()
+            if factoring.audit.failed:
+                yield from factoring.as_product()
             yield from until_a_record(context)
 
 
@@ -49,8 +53,7 @@ class Factoring:
         self.context, self.live, self.prober, self.links = context, live, Prober(context, live, scale), Links()
         self.pool = np.array(live, np.int64)  # the variables to probe: all of them, once the live ones are understood
         self.size = 2.0  # of a probe
-        self.steady = self.varying = 0  # audited pairs, by whether their interaction was the same elsewhere
-        self.bends: list[float] = []  # seen in those audits
+        self.audit, self.price = Audit(self.prober), Price(self.prober)
         self.widest = self.too_wide = self.found_at = self.searched_at = self.searched_terms = 0
         self.best, self.solved = self.prober.terms.anchor, False  # solved: it is the model's exact maximum
         if scale is PLAIN:  # a product is only nearly exact, so its terms prove nothing
@@ -62,8 +65,13 @@ class Factoring:
 
     @property
     def hopeless(self) -> bool:
-        """Terms are too wide or too many, or they change with nearly any other variable."""
-        return self.outgrown or self.prober.terms.count > MOST_TERMS or _surely_above(0.65, self.varying, self.steady)
+        """Terms are too wide or too many, or they change with nearly any other variable, or most points fail."""
+        return self.outgrown or self.prober.terms.count > MOST_TERMS or self.audit.failed or self.prober.stumbling
+
+    @property
+    def cost(self) -> float:
+        """Of the rest of the model. A failing audit will end this one soon, and a product may be cheaper."""
+        return 0 if self.audit.failing else self.price.evaluations
 
     @property
     def nearly_complete(self) -> bool:
@@ -74,7 +82,7 @@ class Factoring:
         return self.prober.spent - self.found_at < max(self.found_at / 3, 3 * len(self.context.sizes))
 
     def jobs(self) -> Iterator[Job]:
-        while math.isfinite(self.prober.terms.base) and not self.hopeless:
+        while math.isfinite(self.prober.terms.base) and not self.hopeless and self.cost <= self.context.left:
             waited, grown = self.prober.spent - self.searched_at, self.prober.terms.count > self.searched_terms
             due = waited >= max(self.searched_at * (0.06 if self.nearly_complete else 0.2), 6)
             if due and self.prober.terms.count and (grown or not self.solved):
@@ -89,8 +97,8 @@ class Factoring:
 
     def as_product(self) -> Iterator[Job]:
         """If effects grew in step with the value, start again on a log scale, and again from each better anchor."""
-        context, scale = self.context, Scale(self.prober.terms.base, common_bend(self.bends))
-        for _ in rounds_while_paying(context) if scale.bend and not self.outgrown else ():
+        context, scale = self.context, Scale(self.prober.terms.base, common_bend(self.audit.bends))
+        for _ in rounds_while_paying(context) if scale.bend else ():
             jobs = Factoring(context, self.live, scale).jobs_while_learning()
             yield from while_paying(context, jobs, STINT * int(context.sizes.sum()))
 
@@ -101,8 +109,11 @@ class Factoring:
             self.size = max(self.size, len(self.pool) / 4)
         count = min(round(self.size), len(self.pool))
         count -= int(self.context.rng.integers(count // 2 + 1)) if count == len(self.pool) else 0
+        failures = self.prober.failures
         erred = yield from self._check(self.prober.random_changes(self.context.rng.permutation(self.pool)[:count]))
-        self.size = max(self.size / GROWTH, 2) if erred else min(self.size * GROWTH, 2 * n)
+        self.price.count(count, erred)
+        too_far = erred or self.prober.failures > failures
+        self.size = max(self.size / GROWTH, 2) if too_far else min(self.size * GROWTH, 2 * n)
 
     def _guess(self, variables: tuple[int, ...]) -> Job:
         changes = self.prober.random_changes(np.array(variables))
@@ -130,33 +141,19 @@ class Factoring:
         if erred:
             core = yield from self.prober.shrink(changes, self.links.neighbours)
             yield from self._learn(core)
-            overdue = self.prober.spent > 300 * (self.steady + self.varying)  # a few lucky audits must not be final
-            if len(core) == 2 and self.size < 4 and (overdue or not _surely_above(0.35, self.steady, self.varying)):
-                yield from self._audit(core)
+            if len(core) == 2 and self.size < 4 and self.audit.due:
+                yield from self.audit.of(core)
         return erred
 
-    def _audit(self, pair: list[int]) -> Job:
-        many = len(self.live) // 8 + 1 + self.steady % 2  # always an even count would miss a parity
-        varies, bends = yield from self.prober.compare(pair, many)
-        self.bends += bends
-        # Among bits, terms are worth learning even with many neighbours, so fewer changes must do too.
-        few = int(np.log2(self.context.sizes[self.live]).sum()) // 14 + 1
-        if varies and (few := few + (many - few) % 2) < many:
-            varies, _ = yield from self.prober.compare(pair, few)
-        self.steady, self.varying = self.steady + (not varies), self.varying + varies
-
     def _learn(self, changes: list[int]) -> Job:
-        # Wide terms that turn out late to be parts of wider ones mean a hierarchy, with wider still to come.
-        expected = self.links.joins([self.prober.variable[cell] for cell in changes])
-        late = self.nearly_complete or (self.size >= len(self.pool) / 10 and not expected)
-        self.too_wide += len(changes) > WIDEST or (late and len(changes) > self.widest >= 4)
+        self.too_wide += len(changes) > WIDEST or self._suggests_hierarchy(changes)
         self.widest = max(self.widest, len(changes))
         if len(changes) <= WIDEST and (scopes := (yield from self.prober.tabulate(changes))):
             self.found_at = self.prober.spent
             self.links.add(scopes)
 
-
-def _surely_above(share: float, yeses: int, noes: int) -> bool:
-    """Whether the yeses are above a share by more than chance."""
-    count = noes + yeses
-    return yeses - share * count > 1.8 * math.sqrt(count * share * (1 - share))
+    def _suggests_hierarchy(self, changes: list[int]) -> bool:
+        """Wide terms that turn out late to be parts of wider ones, with wider still to come."""
+        expected = self.links.joins([self.prober.variable[cell] for cell in changes])
+        late = self.nearly_complete or (self.size >= len(self.pool) / 10 and not expected)
+        return late and WIDE <= self.widest < len(changes)

@@ -41,6 +41,7 @@ class Context:
     active: Callable[[Codes], Bools]  # which variables exist in each point
     repairs: bool  # whether the run may change a proposed point
     noisy: bool  # turns true when the run finds noise
+    start: Codes | None = None  # the first that the user gave
     width: int = 1  # points out at a time
     generation: int = 1  # a generation that sizes itself is a multiple of this, to keep the evaluator busy
     hints: list[tuple[Codes, float]] = field(default_factory=list)  # results that no job asked for
@@ -66,6 +67,16 @@ class Context:
     def stored(self) -> int:
         """Results so far, counting those that were known."""
         return int(self.archive.tally[0]["stored"])
+
+    @property
+    def left(self) -> float:
+        """Of the budget."""
+        return (self.budget or np.inf) - int(self.archive.tally[0]["calls"])
+
+    @property
+    def since_record(self) -> int:
+        """Results since the best one."""
+        return self.stored - int(self.archive.leader_serials[self.archive.tally[0]["champion"]])
 
     @cached_property
     def changes(self) -> int:

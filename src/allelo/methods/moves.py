@@ -41,7 +41,10 @@ def _mutate(stream: Stream, points: Codes, sizes: Ints, ordered: Bools, rate: fl
 
 
 def random_walker(context: Context) -> Generator[Work, None, Walker]:
+    """Where points fail, there is no slope to follow, so a start that fails moves halfway to the best point."""
     points, values = yield from evaluate(context.random_points(1))
+    while values[0] == -np.inf < context.best and (points != (best := context.archive.champion())).any():
+        points, values = yield from evaluate(np.where(context.rng.random(points.shape) < 0.5, points, best))
     return Walker.at(points[0], values[0])
 
 

@@ -20,7 +20,8 @@ SLACK = 0.03  # of a typical effect: how far from exact a product may be
 
 class Prober:
     def __init__(self, context: Context, live: Sequence[int], scale: Scale) -> None:
-        self.context, self.live, self.scale, self.spent = context, set(live), scale, 0
+        self.context, self.live, self.scale = context, set(live), scale
+        self.spent = self.singles = self.failures = 0  # points asked for; those with one change; those that failed
         self.terms = Terms(context.sizes, context.archive.champion(), scale.height(context.best))
         self.variable: list[int] = self.terms.table.variable.tolist()
         self.measured: set[Changes] = {()}  # a set's weight is exact once all of its subsets are here
@@ -29,6 +30,10 @@ class Prober:
         self.effects: list[float] = []  # sorted sizes of single changes
         self.slight = 0.0  # by how many the negligible interactions have lately outnumbered the others
         self.tolerance = 1e-11 * abs(context.best)
+
+    @property
+    def stumbling(self) -> bool:
+        return self.failures > 10 + self.spent / 3
 
     def random_changes(self, variables: Ints) -> Ints:
         sizes, terms = self.context.sizes[variables], self.terms
@@ -64,7 +69,9 @@ class Prober:
         return core
 
     def measure_singly(self, cells: Ints) -> Job:
-        yield from self._measure((cell,) for cell in cells[self.unmeasured[cells]].tolist())
+        wanted = [(cell,) for cell in cells[self.unmeasured[cells]].tolist() if (cell,) not in self.measured]
+        self.singles += len(wanted)
+        yield from self._measure(wanted)
         self.unmeasured[cells] = False
 
     def tabulate(self, changes: list[int]) -> Generator[Work, None, list[tuple[int, ...]]]:
@@ -140,4 +147,6 @@ class Prober:
     def _heights(self, points: list[Codes]) -> Generator[Work, None, list[float]]:
         """The values, on the scale of the model."""
         self.spent += len(points)
-        return [*map(self.scale.height, (yield from values_of(points)))]
+        values = yield from values_of(points)
+        self.failures += values.count(-math.inf)
+        return [*map(self.scale.height, values)]

@@ -54,7 +54,7 @@ class Regression(Method):
 def trend(context: Context) -> Iterator[Job]:
     """What is rugged nearby may be smooth from afar. Regression gets a try, if a short one can fit every value."""
     sizes, needed = context.sizes, 2 * context.changes + 20
-    if sizes.max() <= MOST_TRIES and needed * len(sizes) <= MOST_GENES:
+    if sizes.max() <= MOST_TRIES and needed <= min(MOST_GENES / len(sizes), context.left):
         yield from while_paying(context, Regression().jobs(context), needed)
 
 

@@ -1,5 +1,6 @@
 """For the first few hundred evaluations: a Gaussian process picks among many cheap candidates."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -45,7 +46,7 @@ class Screen:
 
     def job(self) -> Job:
         stored = self.context.stored
-        if stored > self.planned_at + self.context.width // 16 or (point := next(self.picks, None)) is None:
+        if stored > self.planned_at + _patience(self.context) or (point := next(self.picks, None)) is None:
             self.picks, self.planned_at = self._plan(), stored
             point = next(self.picks, None)
         if point is None:
@@ -75,24 +76,30 @@ class Screen:
         context.updated(self.frequencies)
         cross = process.covariance(candidates, points)
         means, solved = mean + cross @ alpha, cross @ inverse
-        doubts, updates = 1 - np.einsum("ij,ij->i", solved, cross), np.empty((0, len(candidates)))
+        doubts, updates = np.maximum(1 - np.einsum("ij,ij->i", solved, cross), 0), np.empty((0, len(candidates)))
+        taken = np.zeros(len(candidates), bool)
         for turn in range(min(len(candidates), out + 2 * CANDIDATES)):
             k = turn
             if turn >= out:
-                means[:out] = -1e9
-                k = int(expected_improvement(means, BOLDNESS * variance * doubts, fitted.max()).argmax())
+                gains = expected_improvement(means, BOLDNESS * variance * doubts, fitted.max())
+                k = int(np.where(taken, -1, gains).argmax())
                 yield candidates[k]
-            shared = (
-                process.covariance(candidates[k : k + 1], candidates)[0] - solved @ cross[k] - updates[:, k] @ updates
-            )
-            updates = np.vstack([updates, shared / math.sqrt(max(doubts[k], 0) + process.nugget)])
-            doubts, means[k] = doubts - updates[-1] ** 2, -1e9
+            prior, most = process.covariance(candidates[k : k + 1], candidates)[0], np.sqrt(doubts * doubts[k])
+            shared = np.clip(prior - solved @ cross[k] - updates[:, k] @ updates, -most, most)  # or rounding snowballs
+            updates = np.vstack([updates, shared / math.sqrt(doubts[k] + process.nugget)])
+            doubts, taken[k] = np.maximum(doubts - updates[-1] ** 2, 0), True
 
     def _spread(self, points: Codes) -> Iterator[Codes]:
         """With nothing to model yet, the candidate whose values have been tried least, beside their rivals."""
         context, offsets = self.context, self.frequencies.matrix.offsets[:-1]
         tries, out = np.zeros(context.sizes.sum()), np.vstack([points, *self.pending])
-        while len(candidates := context.admissible(context.random_points(2 * CANDIDATES))):
+        for turn in itertools.count(len(out)):
+            if context.start is not None and turn >= 2 * FIRST and turn % 4:  # far from a start, all may be dead
+                candidates = mutated(context, np.tile(context.start, (2 * CANDIDATES, 1)), 1)
+            else:
+                candidates = context.random_points(2 * CANDIDATES)
+            if not len(candidates := context.admissible(candidates)):
+                return
             np.add.at(tries, out + offsets, context.active(out))
             excess = tries[candidates + offsets] - np.add.reduceat(tries, offsets) / context.sizes
             out = candidates[[(excess * context.active(candidates)).sum(axis=1).argmin()]]
@@ -124,6 +131,11 @@ class Screen:
         points = context.admissible(points)
         points = points[distinct_rows(points)[0]]
         return points if context.noisy else points[find_rows(context.archive, points) < 0]
+
+
+def _patience(context: Context) -> int:
+    """Results that a plan may ignore. A few matter little in a wide batch, or after hundreds."""
+    return context.width // 16 + min(context.stored // 100, 3)
 
 
 def _warped(values: Floats) -> Floats:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from allelo.arrays import Codes
 from allelo.methods.method import Context, Method
 from allelo.methods.moves import try_nearby, try_points, until_a_record, values_to_try
+from allelo.methods.sharing import rounds_while_paying
 from allelo.work.batch import values_of
 from allelo.work.work import Job
 
@@ -33,11 +34,12 @@ class Sieve(Method):
 class Sifting:
     """Jobs that run side by side test different variables, and all write their gains into one point."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, among: list[int] | None = None) -> None:
+        variables = context.rng.permutation(len(context.sizes) if among is None else among).tolist()
         self.context, self.largest = context, 0.0
         self.tested, self.found = 1.0, 0.5  # changes, and those of them that mattered
         self.live: list[int] = []  # the variables that were seen to matter
-        self.loose = deque(i for i in context.rng.permutation(len(context.sizes)).tolist() if context.sizes[i] > 1)
+        self.loose = deque(i for i in variables if context.sizes[i] > 1)
         self.quiet: list[int] = []  # those whose values have all tied since the last gain
         self.untried: dict[int, list[int]] = {}
         self.fresh: set[int] = set()  # those whose list of untried values was made since the last gain
@@ -55,6 +57,12 @@ class Sifting:
         yield try_points(self.point[None].copy())  # gains made side by side have not met yet
         context.updated(context.model)
 
+    def along_orders(self) -> Iterator[Job]:
+        """Further passes over the ordered variables that matter, whose best values move with each other."""
+        ordered = [i for i in self.live if self.context.ordered[i] and self.context.sizes[i] > 2]
+        for _ in rounds_while_paying(self.context) if ordered else ():
+            yield from Sifting(self.context, ordered).jobs()
+
     def _test(self, group: list[int]) -> Job:
         self.running += 1
         base = self.point
@@ -64,6 +72,11 @@ class Sifting:
                 self.fresh.add(i)
         values = [self.untried[i][-1] for i in group]
         before, after = yield from values_of([base, _with(base, group, values)])
+        if before == -math.inf < self.context.best:  # gains made side by side fail together
+            self.point = self.context.archive.champion() if base is self.point else self.point
+            self.loose.extend(group)
+            self.running -= 1
+            return
         ties, differs = (len(group), None) if _tie(before, after) else (0, len(group))  # lengths of prefixes
         while differs and differs - ties > 1:
             parts = min(max(self.context.width // self.running, 1) + 1, differs - ties)  # halves, unless slots are idle

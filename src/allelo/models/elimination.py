@@ -14,6 +14,7 @@ MOST_CELLS = 2**13  # in any table on the way
 Scope = tuple[int, ...]
 
 
+@np.errstate(over="ignore", invalid="ignore")  # a penalty may be the largest float there is
 def maximum(terms: Terms, fallback: Codes) -> Codes | None:
     """None if the terms are too entangled. Variables that are in no term keep the fallback's values."""
     sizes, tables = terms.sizes.tolist(), terms.by_scope()

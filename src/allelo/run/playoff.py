@@ -15,7 +15,7 @@ class Verdict(NamedTuple):
 
     @property
     def mean(self) -> float:
-        return statistics.fmean(self.values)
+        return _mean(self.values)
 
 
 class Playoff:
@@ -30,14 +30,19 @@ class Playoff:
     def next(self) -> tuple[Codes, list[float]]:
         """The point to repeat, and the list that its value belongs in."""
         self.left -= 1
-        means = np.array([statistics.fmean(values) if values else -math.inf for values in self.values])
+        means = [_mean(values) if values else -math.inf for values in self.values]
         if self.left < self.final:
-            self.verdict = self.verdict or Verdict(self.candidates[means.argmax()], [])
+            self.verdict = self.verdict or Verdict(self.candidates[np.argmax(means)], [])
             return self.verdict
         residuals = [value - mean for values, mean in zip(self.values, means, strict=True) for value in values[1:]]
         if self.asked.min() < 2 or not residuals:
             k = self.asked.argmin()
         else:  # the highest upper confidence bound
-            k = (means + 3 * math.sqrt(np.square(residuals).mean()) / np.sqrt(self.asked)).argmax()
+            spread = math.hypot(*residuals) / math.sqrt(len(residuals))
+            k = np.argmax([mean + 3 * spread / math.sqrt(n) for mean, n in zip(means, self.asked, strict=True)])
         self.asked[k] += 1
         return self.candidates[k], self.values[k]
+
+
+def _mean(values: list[float]) -> float:
+    return statistics.fmean(value / 1024 for value in values) * 1024  # a penalty may be the largest float there is

@@ -80,6 +80,7 @@ class Search:
             active=self.space.active,
             repairs=bool(self.space.quotas),
             noisy=bool(noisy),
+            start=self.starts[0] if self.starts else None,
         )
         self.lanes = Lanes(self.method, self.context)
         self.referee = Referee(self.context, self.target, not self.method.generational if noisy is None else noisy)
@@ -161,7 +162,7 @@ class Search:
         """Take a result that was not asked for. A forbidden point can never be the answer, so it counts as failed."""
         value = self.sign * score if self.space.allows(point[None])[0] else math.nan
         if self.referee.enabled and self.cache and (row := find(self.archive, point)) >= 0:
-            self.referee.compare(value, self.archive.values[row])
+            self.referee.compare(value, float(self.archive.values[row]))
         self.calls, self.best = loops.add_rows(self.archive, point[None], np.array([value]), called)
         self.context.hints.append((point, value))
 

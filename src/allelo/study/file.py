@@ -73,6 +73,9 @@ def _study(path: Path, table: dict[str, Any]) -> Study:
     start = [space.decode(space.encode(first | point, "start")) for point in _tables("start", table)]
     for key in {"budget", "batch_size", "workers", "repeats"} & table.keys():
         checks.whole(key, table[key])
+    for key in {"noisy", "stdin"} & table.keys():
+        if not isinstance(table[key], bool):
+            raise TypeError(f"{key} must be true or false, without quotes, not {table[key]!r}")
     options = {key: table[key] for key in RUN if key in table}
     return Study(
         path, space, table.get("direction", "minimize"), _command(path, table, list(variables)), start, options
@@ -82,7 +85,7 @@ def _study(path: Path, table: dict[str, Any]) -> Study:
 def _choices(name: str, given: Any) -> Any:
     if folded(name) in RESERVED:
         raise ValueError(f"variables.{name}: that name is reserved; choose another")
-    if name in KEYS and not isinstance(given, list | dict):
+    if name in KEYS and not _looks_like_choices(given):
         raise ValueError(f"{name} stands under [variables]; move it to the top of the file")
     if isinstance(given, list):
         return _plain(name, given)
@@ -101,6 +104,12 @@ def _choices(name: str, given: Any) -> Any:
         raise ValueError(f"variables.{name} has fractional bounds, so it needs a step")
     low, high, step = (Decimal(str(number)) for number in (low, high, step))  # so that 0.1 + 0.2 is 0.3
     return Ordered([float(low + k * step) for k in range(min(int((high - low) / step), MOST_VALUES) + 1)])
+
+
+def _looks_like_choices(given: Any) -> bool:
+    if isinstance(given, dict):
+        return bool(given.keys() & {"from", "to", "ordered"})
+    return isinstance(given, list) and not any(isinstance(value, dict) for value in given)
 
 
 def _plain(name: str, values: Any) -> Any:
@@ -123,7 +132,7 @@ def _command(path: Path, table: dict[str, Any], names: list[str]) -> Command | N
             hint = checks.suggestion(name, names) or f"; write {{{{{name}}}}} for the braces themselves"
             raise ValueError(f"command has {{{name}}}, which is no variable{hint}")
     unused = [] if "*" in used else [name for name in names if name not in used]
-    checks.flag("stdin", stdin := table.get("stdin", len(unused) == len(names)))
+    stdin = table.get("stdin", len(unused) == len(names))
     if unused and not stdin:
         raise ValueError(f"command never gets {unused[0]!r}; add {{{unused[0]}}} to it, or set stdin = true")
     checks.one_of("score", score := table.get("score", "last"), ["last", "time"])
