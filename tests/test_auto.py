@@ -316,3 +316,16 @@ def test_screening_copes_when_a_small_space_runs_out_under_a_batch():
     assert (
         allelo.minimize(lambda x: sum(x.values()), space, budget=700, batch_size=4, seed=0).stop_reason == "exhausted"
     )
+
+
+@pytest.mark.parametrize("budget", [1000, 4000])
+def test_ordered_variables_use_their_order_under_noise(budget):
+    rng, goal = np.random.default_rng(0), np.random.default_rng(1).integers(20, size=30)
+
+    def cost(x):
+        return np.square(np.fromiter(x.values(), int) - goal).sum()
+
+    result = allelo.minimize(
+        lambda x: cost(x) + 5 * rng.normal(), dict.fromkeys(range(30), range(20)), budget=budget, seed=0
+    )
+    assert cost(result.x) < 60  # a random point has about 2,000

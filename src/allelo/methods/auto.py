@@ -5,11 +5,10 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numpy as np
-
-from allelo.methods.annealing import PASSES, Annealer
+from allelo.methods.annealing import Annealer
 from allelo.methods.factors import Factoring
 from allelo.methods.method import Context, Method
+from allelo.methods.opening import STINT, is_brief, screens_first
 from allelo.methods.pyramid import Levels, Pyramid
 from allelo.methods.regression import Regression, trend
 from allelo.methods.screening import Screening
@@ -17,10 +16,7 @@ from allelo.methods.sharing import as_long_as, shared, while_paying
 from allelo.methods.sieve import Sifting
 from allelo.work.work import Job
 
-FEW_VARIABLES, MANY_VARIABLES = 24, 500  # screening suits up to the first, and is too slow past the second
-SCREENED, STINT = 300, 150  # evaluations that screening gets at least, and for each record
-BRIEF = 3000  # up to this budget, evaluations must be dear, so screening is worth its time
-DEAR = 20  # passes over all changes: what a typical exact model costs
+DEAR = 20  # passes over all changes: an exact model that costs more must share
 
 
 @dataclass(frozen=True)
@@ -32,27 +28,10 @@ class Auto(Method):
 
     def jobs(self, context: Context) -> Iterator[Job]:
         budget = context.budget or self.expected
-        brief = budget <= BRIEF and len(context.sizes) <= MANY_VARIABLES
-        yield from as_long_as(lambda: _opening(context, budget, brief), Screening().jobs(context))
-        yield from as_long_as(lambda: not context.noisy, _without_noise(context, brief))
+        yield from as_long_as(lambda: screens_first(context, budget), Screening().jobs(context))
+        yield from as_long_as(lambda: not context.noisy, _without_noise(context, is_brief(context, budget)))
+        yield from as_long_as(lambda: screens_first(context, budget), Screening().jobs(context))
         yield from _under_noise(context)
-
-
-def _opening(context: Context, budget: float, brief: bool) -> bool:
-    """With few variables, or too few evaluations or rounds for the other engines to get far; then while it pays."""
-    n, passes = len(context.sizes), budget / max(context.changes, 1)
-    short = budget <= min(max(context.changes, PASSES * n), 1000) or budget / context.width < 12
-    suits = n <= FEW_VARIABLES or ((short or context.repairs) and n <= MANY_VARIABLES)
-    if suits and context.stored < max(SCREENED, 6 * min(context.width, 200)):
-        return True
-    paying = context.stored < budget / 2 and context.since_record < STINT
-    return brief and passes <= DEAR and paying and not _on_plateaus(context)
-
-
-def _on_plateaus(context: Context) -> bool:
-    """Most values tie, which the sieve turns to account."""
-    values = context.recent(24).values
-    return len(values) >= 12 and np.unique_counts(values[values > -np.inf]).counts.max(initial=0) > len(values) / 2
 
 
 def _without_noise(context: Context, brief: bool) -> Iterator[Job]:
