@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from allelo.methods.method import Context, Method
 from allelo.methods.moves import random_walker
 from allelo.work.walk import Walker
-from allelo.work.wander import Experience, Wander
+from allelo.work.wander import AHEAD, Experience, Wander
 from allelo.work.work import Job
 
 PASSES = 5  # over all changes, in the first run
@@ -30,8 +30,9 @@ class Annealer:
 
     def jobs(self) -> Iterator[Job]:
         while True:
-            steps, left = PASSES * len(self.experience.variables) + self.spent // 2, self.context.left
-            yield self._run(steps if 2 * steps < left else max(int(left), len(self.experience.variables)))
+            changes, side_by_side = len(self.experience.variables), math.ceil(self.context.width / AHEAD)
+            steps, left = PASSES * changes + self.spent // 2, self.context.left / side_by_side
+            yield self._run(steps if 2 * steps < left else max(int(left), changes))  # the last run ends with the budget
 
     def _run(self, steps: int) -> Job:
         context, first, self.begun = self.context, not self.begun, True

@@ -30,7 +30,7 @@ class Auto(Method):
         budget = context.budget or self.expected
         yield from as_long_as(lambda: screens_first(context, budget), Screening().jobs(context))
         yield from as_long_as(lambda: not context.noisy, _without_noise(context, is_brief(context, budget)))
-        yield from as_long_as(lambda: screens_first(context, budget), Screening().jobs(context))
+        yield from as_long_as(lambda: screens_first(context, budget), Screening().jobs(context))  # now that it is noisy
         yield from _under_noise(context)
 
 
