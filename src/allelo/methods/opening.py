@@ -38,7 +38,8 @@ def _is_small(context: Context, budget: float) -> bool:
 def _on_plateaus(context: Context) -> bool:
     """Most values tie, which the sieve turns to account."""
     values = context.recent(24).values
-    return len(values) >= 12 and np.unique_counts(values[values > -np.inf]).counts.max(initial=0) > len(values) / 2
+    ties = int(np.unique_counts(values[values > -np.inf]).counts.max(initial=0))
+    return len(values) >= 12 and ties > len(values) / 2
 
 
 def _suits_regression(context: Context) -> bool:
