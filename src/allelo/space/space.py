@@ -78,7 +78,7 @@ class Space:
             raise ValueError(f"{where} names the unknown variable {name!r}{checks.suggestion(name, self.names)}")
         return self._positions[name]
 
-    def decode(self, codes: Codes) -> Point:
+    def decode(self, codes: Codes, active: Bools | None = None) -> Point:
         """A fresh point for the user, without the variables that do not exist in it."""
         if not self.named:
             return codes.astype(np.int64)
@@ -87,7 +87,9 @@ class Space:
         for i, code in zip(changed.tolist(), codes[changed].tolist(), strict=True):
             point[names[i]] = values[i][code]
         self._decoded = codes.copy(), point
-        return dict(compress(point.items(), self.active(codes[None])[0])) if self.conditions else point.copy()
+        if not self.conditions:
+            return point.copy()
+        return dict(compress(point.items(), self.active(codes[None])[0] if active is None else active))
 
     def encode(self, point: Point, where: str = "the point") -> Codes:
         """The codes of a user's point. A variable that does not exist in it gets code 0."""
@@ -149,12 +151,12 @@ class Space:
         return points[self.allows(points)]
 
     def allows(self, points: Codes) -> Bools:
-        allowed = np.ones(len(points), bool)
+        allowed, active = np.ones(len(points), bool), self.active(points)
         for quota in self.quotas:
-            allowed &= quota.holds(points, self.active(points))
+            allowed &= quota.holds(points, active)
         for test in self.tests:
             for row in np.flatnonzero(allowed):
-                if (verdict := test(self.decode(points[row]))) is None:
+                if (verdict := test(self.decode(points[row], active[row]))) is None:
                     raise TypeError(f"the constraint {test!r} returned None; it must return True or False")
                 allowed[row] = verdict
         return allowed
