@@ -54,13 +54,16 @@ def follow(
     cells = starts(np.array(problem.space))[:-1] + checks.whole("value", value, 0, min(problem.space) - 1)
 
     def callback(state: Result) -> object:
-        model = state.model
-        if not hasattr(model, "marginals"):
-            checks.has("the model", model, "frequencies")
-        flat = model.marginals() if hasattr(model, "marginals") else np.concatenate(list(model.frequencies))
-        return see(state, flat[cells]) or state.nit >= iterations
+        return see(state, _marginals(state.model)[cells]) or state.nit >= iterations
 
     maximize(problem, problem.space, method=method, budget=ENDLESS, seed=seed, callback=callback, progress=False)
+
+
+def _marginals(model: Any) -> Floats:
+    if hasattr(model, "marginals"):
+        return np.asarray(model.marginals())
+    checks.has("the model", model, "frequencies")
+    return np.concatenate(list(model.frequencies))
 
 
 def _trajectories(problem: Any, method: Method, iterations: int, value: int, seed: int) -> pd.DataFrame:

@@ -31,10 +31,11 @@ def dependencies(
 
 
 def _run(problem: Any, method: str | Method, options: Row, seed: int) -> pd.DataFrame:
-    rows = []
+    rows: list[Row] = []
 
     def count(state: Result) -> None:
-        checks.has("the model", state.model, "groups")
+        if not rows:  # only once, since asking works out the groups
+            checks.has("the model", state.model, "groups")
         rows.append({"iteration": state.nit} | count_dependencies(state.model.groups, problem.groups))
 
     maximize(problem, problem.space, method=method, seed=seed, callback=count, progress=False, **options)

@@ -65,7 +65,7 @@ class Factoring:
 
     @property
     def hopeless(self) -> bool:
-        """Terms are too wide or too many, or they change with nearly any other variable, or most points fail."""
+        """Terms are too wide or too many, or they change with nearly any other variable, or many points fail."""
         return self.outgrown or self.prober.terms.count > MOST_TERMS or self.audit.failed or self.prober.stumbling
 
     @property

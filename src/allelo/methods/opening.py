@@ -24,8 +24,8 @@ def screens_first(context: Context, budget: float) -> bool:
         return False
     if context.noisy:
         return not _suits_regression(context)
-    paying = context.since_record < STINT and not _on_plateaus(context)
-    return paying and budget <= min(BRIEF, PASSES * context.changes)
+    tight = budget <= min(BRIEF, PASSES * context.changes)
+    return tight and context.since_record < STINT and not _on_plateaus(context)
 
 
 def _is_small(context: Context, budget: float) -> bool:
