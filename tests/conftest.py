@@ -67,3 +67,10 @@ def interruptible():
 def pytest_addoption(parser):
     parser.addoption("--kills", type=int, default=25, help="how often to kill a journalled run")
     parser.addoption("--runs", type=int, default=20, help="runs of each method in the test for false interactions")
+
+
+@pytest.fixture
+def ctrl_c():
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield lambda: signal.raise_signal(signal.SIGINT)
+    assert signal.signal(signal.SIGINT, previous) is signal.default_int_handler

@@ -30,9 +30,14 @@ def starts(lengths: Ints) -> Ints:
     return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
 
 
+def row_keys(points: Codes) -> list[bytes]:
+    """The bytes of each row, for a dict."""
+    return list(np.ascontiguousarray(points).view(f"V{points.shape[1] * points.itemsize}").ravel().tolist())
+
+
 def distinct_rows(points: Codes) -> tuple[Ints, Ints]:
     """Where each different row first stands, in order, and for every row which of those it equals."""
-    keys = np.ascontiguousarray(points).view(f"V{points.shape[1] * points.itemsize}").ravel().tolist()
+    keys = row_keys(points)
     seen: dict[bytes, int] = {}
     earliest = np.fromiter(map(seen.setdefault, keys, range(len(keys))), np.int64, len(keys))
     is_first = earliest == np.arange(len(keys))

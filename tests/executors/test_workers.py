@@ -105,13 +105,6 @@ def test_an_error_loses_no_call_that_had_finished():
     assert sorted(raised.value.result.history["value"]) == [5, 7]
 
 
-@pytest.fixture
-def ctrl_c():
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield lambda: signal.raise_signal(signal.SIGINT)
-    assert signal.signal(signal.SIGINT, previous) is signal.default_int_handler
-
-
 @pytest.mark.parametrize("options", [{"workers": 2}, {"journal": "run.db"}, {"vectorized": True}, {"batch_size": 2}])
 def test_ctrl_c_waits_for_a_value_to_be_entered(options, ctrl_c, monkeypatch, tmp_path):
     add_values = Log.add_values

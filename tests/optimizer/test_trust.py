@@ -107,7 +107,7 @@ def test_a_noisy_run_that_was_stopped_loads_as_noisy(calls, path, recorded):
     loaded = allelo.load(path)
     assert "noisy" in loaded.message
     assert (loaded.fun, loaded.repeats) == (raised.value.result.fun, raised.value.result.repeats)
-    assert loaded.repeats > 1 or "flatter" in loaded.message
+    assert loaded.repeats > 1 or "only once" in loaded.message
 
 
 @pytest.mark.parametrize("first_budget", [12, 60])

@@ -280,3 +280,34 @@ def test_replicates_are_ranked_by_their_mean():
     tell("k,value\n1,10\n1,99\n1,11\n2,60\n2,61\n2,62")
     assert [status()[key] for key in ("x", "fun", "noisy", "repeats", "spread")] == [{"k": 2}, 61, True, 3, 1]
     assert "61 ± 1 (mean and standard deviation of 3 calls)" in allelo("status")
+
+
+MIXTURE = """direction = "maximize"
+sum = [{ weights = { water = 1, ethanol = 1 }, at_least = 100, at_most = 100 }]
+[variables]
+water = { real = [0, 100] }
+ethanol = { real = [0, 100] }
+"""
+
+
+def test_tell_names_each_row_that_will_not_count_as_its_author_expects():
+    study(MIXTURE)
+    Path("old.csv").write_text("water,ethanol,value\n50,50,10\n33.3,66.6,95\n20,80,\nchecked on Monday,,\n")
+    lines = allelo("tell", "study.toml", "old.csv").splitlines()
+    assert len(lines) == 3
+    assert "row 3: the sum over water, ethanol is 99.9, and must be at least 100" in lines[1]
+    assert "row 4: it has no trial and no result" in lines[2]
+    assert [row["error"] for row in table("export")] == ["", "not used: it breaks a constraint"]
+
+    Path("again.csv").write_text("water,ethanol,value\n50,50,12\n")
+    assert "row 2: it has the settings of trial 1" in allelo("tell", "study.toml", "again.csv")
+
+
+def test_results_outside_narrowed_bounds_are_counted_and_marked():
+    study('direction = "maximize"\nvariables = { heat = { real = [20, 130] } }')
+    Path("old.csv").write_text("heat,value\n25,95\n80,10\n")
+    allelo("tell", "study.toml", "old.csv")
+    study('direction = "maximize"\nvariables = { heat = { real = [60, 120] } }')
+    assert status()["fun"] == 10
+    assert "no longer has their values: 1." in status()["message"]
+    assert [bool(row["error"]) for row in table("export")] == [True, False]

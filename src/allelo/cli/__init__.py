@@ -2,6 +2,7 @@
 
 import io
 import sys
+from typing import Annotated
 
 import typer
 
@@ -24,6 +25,15 @@ for command in (
     reproduce.reproduce,
 ):
     app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def options(version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
+    if version:
+        from importlib import metadata  # slow to import
+
+        print(f"allelo {metadata.version('allelo')}")
+        raise typer.Exit
 
 
 def main() -> None:

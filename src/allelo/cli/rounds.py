@@ -36,6 +36,8 @@ def ask(
         waiting = {entry.number: entry for entry in journal.entries if entry.state == "waiting"}
     entries = list(waiting.values()) if pending else [waiting[number] for number in numbers]
     tables.write(_blank_sheet(study, entries), out)
+    if out:
+        print(f"Wrote {out}", file=sys.stderr)
     if not pending and len(entries) < count * replicates:
         print(f"allelo: only {len(entries) // replicates} points are left in the {limit}", file=sys.stderr)
 
@@ -48,16 +50,17 @@ def tell(
 ) -> None:
     """Take back a sheet. Empty results wait, "failed" is a failure, and a row with no trial is your own."""
     from allelo.study.file import load
-    from allelo.study.rounds import Round
+    from allelo.study.rounds import Round, by_row
 
     checks.one_of("--decimal", decimal or ".", ".,")
     study = load(file)
     with study.journal(write=True) as journal:
-        counts = Round(study, journal, correct).tell(sheet, decimal)
+        told = Round(study, journal, correct)
+        told.tell(sheet, decimal)
         waiting = sum(entry.state == "waiting" for entry in journal.entries)
         percentages = [name for name in study.goal.names if journal.settings.get("units", {}).get(name) == "%"]
-    results = ", ".join(f"{count} {kind}" for kind, count in counts.items())
-    print(f"Results: {results or 'none'}. Still pending: {waiting}.")
+    results = ", ".join(f"{count} {kind}" for kind, count in told.counts.items())
+    print(f"Results: {results or 'none'}. Still pending: {waiting}.{by_row(told.notes)}")
     for name in percentages:
         print(f"The {name} is kept as a fraction, as a spreadsheet keeps it: 92% is 0.92.")
 

@@ -8,13 +8,14 @@ from collections.abc import Generator
 
 import numpy as np
 
+from allelo.arrays import Codes
 from allelo.executors.clock import Clock
 from allelo.executors.interrupts import Uninterrupted
 from allelo.executors.objective import Objective
 from allelo.optimizer.loops import Callee
-from allelo.optimizer.search import Search
+from allelo.optimizer.search import Handout, Search
 from allelo.ranking.goal import MissingOutcome
-from allelo.trials.measurement import as_failure
+from allelo.trials.measurement import Measurement, as_failure
 
 Steps = Generator[None, None, None]
 
@@ -27,55 +28,93 @@ class OutOfTime(Exception):
     """Ends a compiled loop whose objective has turned slow."""
 
 
-def one_by_one(search: Search, objective: Objective, uninterrupted: Uninterrupted, clock: Clock) -> Steps:
-    space, count = search.space, search.options.width
-    memory = np.empty(len(space) + 8, np.int64)
-    argument = memory[-memory.ctypes.data % 64 // 8 :][: len(space)]  # on a cache line, it fills faster
-    has_limit = clock.limit < np.inf
+class OneByOne:
+    """Calls an objective that gives a bare number. Where it can, a compiled loop does the asking and the telling."""
 
-    def call() -> float:
-        if has_limit and clock.expired and search.log.tally["calls"]:
-            raise OutOfTime
-        return objective.value(space.decode(argument) if space.named else argument.copy())
+    def __init__(self, search: Search, objective: Objective, uninterrupted: Uninterrupted, clock: Clock) -> None:
+        self.search = search
+        self.objective = objective
+        self.uninterrupted = uninterrupted
+        self.clock = clock
+        size = len(search.space)
+        memory = np.empty(size + 8, np.int64)
+        self.argument = memory[-memory.ctypes.data % 64 // 8 :][:size]  # on a cache line, it fills faster
 
-    address = objective.address()
-    callee = Callee(address or id(call), bool(address), argument, objective.stream)
-    may_compile = count == 1 and space.discrete and not space.has_rules
-    calls = 1
-    while True:
-        began = time.monotonic()
-        try:
-            has_run = may_compile and search.run_compiled(callee, calls)
-        except OutOfTime:
-            has_run = True
-        if has_run:
-            calls = min(4 * calls, 2**30) if time.monotonic() - began < SLICE / 4 else max(calls // 2, 1)
-        else:
-            for row in [row for handout in search.ask(count) for row in handout.rows()]:
-                if search.halted:
-                    break
-                value = objective.value(space.decode(row.points[0]))
-                with uninterrupted:
-                    search.tell_values(row, np.array([value]))
-                yield
-        yield
-
-
-def with_outcomes(search: Search, objective: Objective, uninterrupted: Uninterrupted) -> Steps:
-    """One by one, for named outcomes."""
-    while True:
-        for row in [row for handout in search.ask(search.options.width) for row in handout.rows()]:
-            if search.halted:
-                break
-            measurement = objective.call(search.space.decode(row.points[0]))
-            with uninterrupted:
-                try:
-                    search.tell(row, measurement)
-                except MissingOutcome as error:
-                    search.learn(row.points[0], as_failure(measurement, search.goal.names, error), called=True)
-                    raise
+    def steps(self) -> Steps:
+        search, space, count = self.search, self.search.space, self.search.options.width
+        address = self._address()
+        call = self._on_time if self.clock.limit < np.inf else self._value_of_argument
+        callee = Callee(address or id(call), bool(address), self.argument, self.objective.stream)
+        may_compile = count == 1 and space.discrete and not space.has_rules
+        calls = 1
+        while True:
+            began = time.monotonic()
+            try:
+                has_run = may_compile and self._run_compiled(callee, calls)
+            except OutOfTime:
+                has_run = True
+            if has_run:
+                calls = min(4 * calls, 2**30) if time.monotonic() - began < SLICE / 4 else max(calls // 2, 1)
+            else:
+                for row in [row for handout in search.ask(count) for row in handout.rows()]:
+                    if search.halted:
+                        break
+                    self._evaluate(row)
+                    yield
             yield
-        yield
+
+    def _address(self) -> int | None:
+        return self.objective.address()
+
+    def _run_compiled(self, callee: Callee, calls: int) -> bool:
+        return self.search.run_compiled(callee, calls)
+
+    def _on_time(self) -> float:
+        if self.clock.expired and self.search.log.tally["calls"]:
+            raise OutOfTime
+        return self._value_of_argument()
+
+    def _value_of_argument(self) -> float:
+        space = self.search.space
+        return self.objective.value(space.decode(self.argument) if space.named else self.argument.copy())
+
+    def _evaluate(self, row: Handout) -> None:
+        value = self.objective.value(self.search.space.decode(row.points[0]))
+        with self.uninterrupted:
+            self.search.tell_values(row, np.array([value]))
+
+
+class WithOutcomes(OneByOne):
+    """The same for named outcomes. Python keeps those and the loop keeps the value, so Ctrl-C must not fall between."""
+
+    def _address(self) -> None:
+        return None
+
+    def _run_compiled(self, callee: Callee, calls: int) -> bool:
+        with self.uninterrupted:
+            return self.search.run_compiled(callee, calls)
+
+    def _value_of_argument(self) -> float:
+        space = self.search.space
+        point = self.argument.astype(space.dtype)
+        measurement = self.uninterrupted.except_in(self.objective.call, space.decode(point))
+        try:
+            return self.search.log.add_outcomes(point, measurement)[1]
+        except MissingOutcome as error:
+            self._keep_the_rest(point, measurement, error)
+            raise
+
+    def _evaluate(self, row: Handout) -> None:
+        measurement = self.objective.call(self.search.space.decode(row.points[0]))
+        with self.uninterrupted:
+            try:
+                self.search.tell(row, measurement)
+            except MissingOutcome as error:
+                self._keep_the_rest(row.points[0], measurement, error)
+                raise
+
+    def _keep_the_rest(self, point: Codes, measurement: Measurement, error: MissingOutcome) -> None:
+        self.search.learn(point, as_failure(measurement, self.search.goal.names, error), called=True)
 
 
 def default_batch(variables: int) -> tuple[int, int]:

@@ -2,9 +2,12 @@
 
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import FrameType
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 
 class Uninterrupted:
@@ -21,6 +24,14 @@ class Uninterrupted:
         self.depth -= 1
         if self.pressed and not self.depth:
             signal.raise_signal(signal.SIGINT)
+
+    def except_in(self, function: Callable[[Any], T], argument: Any) -> T:
+        """Within the block, make one call that Ctrl-C may end."""
+        try:
+            self.__exit__()
+            return function(argument)
+        finally:
+            self.depth += 1
 
 
 @contextmanager

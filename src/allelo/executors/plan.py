@@ -121,9 +121,8 @@ class Plan:
         run.configure(width=pace.points, generation=pace.generation)
         if self.vectorized:
             return inline.in_batches(run.search, objective, uninterrupted, pace[:3])
-        if run.goal.named:
-            return inline.with_outcomes(run.search, objective, uninterrupted)
-        return inline.one_by_one(run.search, objective, uninterrupted, self.clock)
+        loop = inline.WithOutcomes if run.goal.named else inline.OneByOne
+        return loop(run.search, objective, uninterrupted, self.clock).steps()
 
     def _pool(self, objective: Objective) -> Pool:
         call, space = objective.call, objective.space

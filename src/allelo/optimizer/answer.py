@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from allelo.arrays import Codes, Floats, Ints, distinct_rows
+from allelo.arrays import Codes, Floats, Ints, distinct_rows, row_keys
 from allelo.ranking.front import balanced, nondominated
 from allelo.ranking.playoff import feasible, mean, spread
 from allelo.trials.log import Log, Repeat
@@ -111,6 +111,16 @@ def means(log: Log, until: int | None = None) -> Means:
             counts[places[key]] = len(repeats)
     cautious = averages - log.noisy * CAUTION * np.nan_to_num(noise) / np.sqrt(counts)[:, None]
     return Means(points[first], averages, counts, cautious, rows[first])
+
+
+def unconfirmed(log: Log, front: list[Estimate]) -> int:
+    """How many points would join a noisy front if their values held up when repeated."""
+    if not front:
+        return 0
+    objectives, table = len(log.goal.objectives), means(log)
+    rows = np.flatnonzero(feasible(table.scores, objectives))
+    leading = row_keys(table.points[rows[nondominated(table.scores[rows, :objectives])]])
+    return len(set(leading) - set(log.raced) - {each.row.tobytes() for each in front})
 
 
 def _exact_front(log: Log) -> list[Estimate]:

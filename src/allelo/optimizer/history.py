@@ -49,7 +49,7 @@ def start_points(space: Space, start: Any) -> list[Codes]:
     rows = [space.encode(point, "start") for point in points]
     for point, row in zip(points, rows, strict=True):
         if not space.allows(row[None])[0]:
-            raise ValueError(f"start breaks a constraint: {point!r}")
+            raise ValueError(f"start breaks a constraint, as {space.breach(row)}: {point!r}")
     return rows
 
 

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from allelo.optimizer.answer import unconfirmed
+
 if TYPE_CHECKING:
     from allelo.optimizer.result import Progress, Result
     from allelo.trials.log import Log
@@ -46,7 +48,9 @@ def sentences(result: "Result", log: "Log", progress: "Progress") -> list[str]:
 def _on_the_answer(result: "Result", log: "Log") -> list[str]:
     text = []
     if log.forbidden:
-        text.append(f"{log.forbidden:,} results break a constraint, and are not used.")
+        text.append(f"Results that are not used because they break a constraint: {log.forbidden:,}.")
+    if log.outside:
+        text.append(f"Results that are not used because the space no longer has their values: {log.outside:,}.")
     if result.nfev > log.forbidden and not log.stored:
         names = ", ".join(map(repr, log.goal.names))
         text.append(f"No stored result can be used: each needs the outcomes {names}, and values that the space has.")
@@ -58,9 +62,11 @@ def _on_the_answer(result: "Result", log: "Log") -> list[str]:
             f"No point meets the limits. The nearest miss has {misses}, at {log.space.decode(result.best.row)!r:.400}."
         )
     if result.noisy and result.x is not None and result.repeats == 1:
-        text.append("The values are noisy and this is a single one, so it is likely to flatter the best point.")
+        text.append("The values are noisy, and the best point was measured only once, so its value may be luck.")
     elif result.noisy and result.x is not None:
         text.append(f"The values are noisy; the best point's is the mean of {result.repeats} calls.")
+    if result.noisy and len(log.goal.objectives) > 1 and (count := unconfirmed(log, result.estimates)):
+        text.append(f"More points may belong to the front, but the budget left no calls to repeat them: {count:,}.")
     if result.x is not None and result.failure_rate[0]:
         text.append("The best point is unreliable: it failed in {} of {} calls.".format(*result.failure_rate))
     if log.stored > (capacity := len(log.archive.values)):

@@ -223,7 +223,8 @@ class Search:
         if calls <= 0 or has_own_point:
             return False
         target = math.nan if self.context.noisy else max(repeats.target, math.nextafter(repeats.checked, math.inf))
-        rules = loops.Rules(self.goal.sign(), self.cache, log.calls + calls, target, float(self.outage.patience))
+        sign = 1.0 if self.goal.named else self.goal.sign()  # the value of named outcomes is a gain already
+        rules = loops.Rules(sign, self.cache, log.calls + calls, target, float(self.outage.patience))
         return self.jobs.run_compiled(callee, rules)
 
     def _calls_until_repeat(self) -> float:

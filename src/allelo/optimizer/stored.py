@@ -1,6 +1,5 @@
 """From a journal's entries to results in memory. It runs no method, so a look at a journal is quick."""
 
-import math
 import secrets
 from collections.abc import Callable
 from functools import partial
@@ -9,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from allelo.arrays import Codes, Floats
+from allelo.arrays import Codes
 from allelo.optimizer.result import Progress, Result
 from allelo.ranking.goal import Goal, MissingOutcome
 from allelo.trials.events import FINISHED, Entry
 from allelo.trials.journal import Journal, PathLike
-from allelo.trials.log import Log, differ
+from allelo.trials.log import Log
 from allelo.trials.measurement import Measurement
 
 Learn = Callable[[Codes, Measurement, bool, str | None], object]  # a point, its result, if it was a call, and why
@@ -37,16 +36,8 @@ def result_of(journal: Journal) -> Result:
     space, settings = journal.space, journal.settings
     log = Log(space, journal.goal, cache=False, may_compile=False)
     log.noisy = bool(settings.get("noisy"))
-    first_scores: dict[bytes, Floats] = {}
-
-    def learn(point: Codes, measurement: Measurement, called: bool, purpose: str | None) -> None:
-        scores = log.add(point, measurement, called, purpose)
-        if settings.get("noisy") is None and not (log.noisy or math.isnan(scores[0])):
-            first = first_scores.setdefault(point.tobytes(), scores)
-            log.noisy = first is not scores and differ(first, scores)
-
-    forbidden = _forbidden(journal) if journal.has_own_space else settings.get("forbidden", [])
-    restore(log, journal.entries, learn, set(forbidden))
+    log.watches_noise = settings.get("noisy") is None
+    restore(log, journal.entries, log.learn, forbidden_steps(journal))
     states = [entry.state for entry in journal.entries]
     errors = [entry.measurement.error for entry in journal.entries if entry.measurement and entry.measurement.error]
     log.last_error = errors[-1] if errors else log.last_error
@@ -68,8 +59,9 @@ def restore(log: Log, entries: list[Entry], learn: Learn, forbidden: set[int] | 
             log.leave_out(called=entry.number is not None)
         elif entry.state in FINISHED and entry.point is not None and entry.measurement and fits(entry, log.goal):
             learn(entry.point, entry.measurement, entry.number is not None, entry.purpose)
-        elif entry.state in (*FINISHED, "stale") and entry.number is not None:
-            log.count(1)
+        elif entry.state in (*FINISHED, "stale"):
+            log.count(int(entry.number is not None))
+            log.outside += entry.point is None
 
 
 def fits(entry: Entry, goal: Goal) -> bool:
@@ -97,6 +89,11 @@ def summarize(journal: Journal, stop_reason: str | None, terms: Any) -> None:
 def note_forbidden(journal: Journal) -> None:
     """A journal holds no constraints, so it lists the results that break them, for readers without the space."""
     journal.set(forbidden=_forbidden(journal))
+
+
+def forbidden_steps(journal: Journal) -> set[int]:
+    """Those of the entries whose points break a constraint."""
+    return set(_forbidden(journal) if journal.has_own_space else journal.settings.get("forbidden", []))
 
 
 def _forbidden(journal: Journal) -> list[int]:

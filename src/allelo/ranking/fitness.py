@@ -1,6 +1,7 @@
 """From a point's scores to the one number that a method sees."""
 
 import math
+import operator
 from collections.abc import Sequence
 
 INFEASIBLE = -1e100  # with one objective, a point that misses a limit has a fitness below this
@@ -21,7 +22,7 @@ class Fitness:
         if math.isnan(scores[0]):
             return math.nan
         if self.weights is not None:
-            return sum(weight * score for weight, score in zip(self.weights, scores, strict=True))
+            return float(sum(map(operator.mul, self.weights, scores)))
         if self.objectives > 1:
             return sum(share * self._change(k, scores[k]) for k, share in enumerate(self._shares))
         if min(scores[1:]) >= 0:

@@ -112,7 +112,7 @@ class Goal:
     def scores(self, outcomes: Mapping[str, Any]) -> list[float]:
         """All are NaN if the call failed, or if any outcome that is needed is NaN."""
         for name in self.names:
-            if not outcomes or _is_nan(outcomes.get(name)):
+            if not outcomes or (value := outcomes.get(name)) != value:  # only NaN differs from itself
                 return [math.nan] * len(self.columns)
         return [sign * (_number(outcomes, name) - offset) for name, sign, offset in self.columns]
 
@@ -137,14 +137,10 @@ def _or(bound: float | None, default: float) -> float:
     return default if bound is None else bound
 
 
-def _is_nan(value: Any) -> bool:
-    return isinstance(value, float) and math.isnan(value)
-
-
 def _number(outcomes: Mapping[str, Any], name: str) -> float:
     if name not in outcomes:
         hint = checks.suggestion(name, outcomes)
         raise MissingOutcome(f"the outcome {name!r} is missing from {outcomes!r:.500}{hint}")
-    if not isinstance(value := outcomes[name], int | float):
+    if not isinstance(value := outcomes[name], (float, int)):
         raise MissingOutcome(f"the outcome {name!r} must be a number (NaN for a failure) in {outcomes!r:.500}")
     return float(value)

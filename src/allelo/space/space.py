@@ -136,6 +136,17 @@ class Space(Geometry):
                 allowed[row] = verdict
         return allowed
 
+    def breach(self, point: Codes) -> str:
+        """For a message: why a point is not allowed."""
+        points, active = point[None], self.active(point[None])
+        for each in self.sums:
+            if gap := each.gaps(points, active)[0]:
+                names = ", ".join(str(self.names[i]) for i in sorted([*each.listed, *each.continuous]))
+                total = each.totals(points, active)[0][0]
+                bound = f"at {'least' if gap > 0 else 'most'} {total + gap:.12g}"
+                return f"the sum over {names:.200} is {total:.12g}, and must be {bound}"
+        return "it is a forbidden combination"
+
     def repair(self, rng: np.random.Generator, points: Codes) -> None:
         """Change points in place to meet the sums. If that fails for them all, a solver mends one."""
         if not self.sums or not len(points) or len(self._repair(rng, points)) < len(points):

@@ -54,7 +54,8 @@ def _described(path: Path, sheet: Sheet, choices: str, features: list[str]) -> d
     for line, row in sheet.rows.items():
         choice = _choice(row[choices].strip())
         if choice == "" or choice in described:
-            raise ValueError(f"{path}, row {line} " + (f"repeats {choice!r}" if choice != "" else "names no choice"))
+            fault = f"repeats {choice!r}" if choice != "" else "has nothing"
+            raise ValueError(f"{path}, row {line} {fault} in the column {choices!r}, which was taken for the choices")
         described[choice] = []
         for name in features:
             try:

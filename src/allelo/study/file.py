@@ -77,12 +77,17 @@ def load(path: Path) -> Study:
         line = data[: error.start].count(b"\n") + 1
         raise ValueError(f"{path}, line {line}: a TOML file must be UTF-8; save it in that encoding") from None
     except tomllib.TOMLDecodeError as error:
-        hint = (
-            'Text needs straight quotes, as in ["a", "b"]; numbers have a decimal point; true and false are lower case'
-        )
-        raise ValueError(f"{path}: {error}. {hint}") from None
+        hint = 'Text needs straight quotes, as in ["a", "b"]; numbers have a decimal point; true is lower case'
+        raise ValueError(f"{path}: {error}.{_line_named_in(error, text)} {hint}") from None
     except (TypeError, ValueError) as error:
         raise ValueError(f"{path}: {error}") from None
+
+
+def _line_named_in(error: tomllib.TOMLDecodeError, text: str) -> str:
+    """Quoted so that a character that cannot be seen, such as a no-break space, shows."""
+    lines = text.split("\n")
+    number = re.search(r"at line (\d+)", str(error))
+    return f" That line is {lines[int(number[1]) - 1]!r:.200}." if number else ""
 
 
 def _study(path: Path, file: schema.File) -> Study:

@@ -23,7 +23,7 @@ from allelo.trials.events import PENDING, Entry
 from allelo.trials.journal import Journal
 from allelo.trials.measurement import Measurement
 
-MOST_FAULTS = 20  # that are listed
+MOST_LISTED = 20  # rows in a message
 
 
 @contextmanager
@@ -76,10 +76,11 @@ class Round:
                 self.by_point[_key(shown(study.space, entry))].append(entry)
         self.claimed: set[int | None] = set()
         self.results: list[tuple[Entry | None, Codes | None, Measurement]] = []  # no entry: a row of the user's own
-        self.counts: Counter[str] = Counter()
+        self.counts: Counter[str] = Counter()  # of rows, by what became of them
+        self.notes: dict[int, str] = {}  # by row: what its author may not expect
 
-    def tell(self, path: Path, decimal: str | None) -> Counter[str]:
-        """Store a sheet, and count its rows by what became of them."""
+    def tell(self, path: Path, decimal: str | None) -> None:
+        """Store a sheet."""
         rows = Rows(self.study, path, decimal, self.journal.settings.get("units", {}))
         faults = {}
         for line in rows.filled():
@@ -87,27 +88,26 @@ class Round:
                 take = self._take_trial if rows.trial(line) else self._take_own
                 take(rows, line)
             except ValueError as error:
-                faults[line] = f"  row {line}: {error}"
+                faults[line] = str(error)
         if faults:
-            listed = [faults[line] for line in sorted(faults)[:MOST_FAULTS]]
-            raise ValueError(
-                "\n".join([f"nothing of {path} was stored, because of {len(faults)} bad row(s):", *listed])
-            )
+            raise ValueError(f"nothing of {path} was stored, because of {len(faults)} bad row(s):{by_row(faults)}")
         if self.results:
             with resumed(self.study, self.journal) as run:
                 self._store(run)
             self.journal.set(units=rows.units)
-        return self.counts
+        for line in rows.unmeasured():
+            self.notes[line] = "it has no trial and no result, so it was left out"
 
     def _take_trial(self, rows: Rows, line: int) -> None:
         numbers = readings(rows.trial(line)).values()
         entry = next((self.trials[int(number)] for number in numbers if number in self.trials), None)
         if entry is None:
-            raise ValueError(f"there is no trial {rows.trial(line)!r}; leave that cell empty in a row of your own")
+            advice = "leave that cell empty in a row of your own, and delete a row that is no experiment"
+            raise ValueError(f"there is no trial {rows.trial(line)!r}; {advice}")
         if entry.number in self.claimed:
             raise ValueError(f"trial {entry.number} stands twice; clear the trial cell of a replicate")
         point = None if entry.point is None else rows.point(line, entry, trusting=self.correct)
-        self._claim(entry, point, rows.outcomes(line))
+        self._claim(line, entry, point, rows.outcomes(line))
 
     def _take_own(self, rows: Rows, line: int) -> None:
         """A row without a number may still be a trial that waits, or one that was told before."""
@@ -119,11 +119,14 @@ class Round:
         if self.correct and not fitting and len(unclaimed) > 1:
             raise ValueError(f"write the trial to correct: {' or '.join(str(entry.number) for entry in unclaimed)}")
         if fitting or (self.correct and unclaimed):
-            self._claim((fitting or unclaimed)[0], point, outcomes)
-        else:
-            self._add(None, point, outcomes, "of your own" + " (replicates of earlier rows)" * bool(unclaimed))
+            self._claim(line, (fitting or unclaimed)[0], point, outcomes)
+            return
+        if unclaimed:
+            number = unclaimed[0].number
+            self.notes[line] = f"it has the settings of trial {number}, so it counts as a replicate, not a correction"
+        self._add(line, None, point, outcomes, "of your own")
 
-    def _claim(self, entry: Entry, point: Codes | None, outcomes: dict[str, Any]) -> None:
+    def _claim(self, line: int, entry: Entry, point: Codes | None, outcomes: dict[str, Any]) -> None:
         """`point` is None if the space no longer has the trial's point."""
         self.claimed.add(entry.number)
         finished = entry.state not in PENDING
@@ -140,7 +143,7 @@ class Round:
         kind = "corrected" if conflict else "updated" if finished else "new" + " (not as asked)" * altered
         moved = point is not None and entry.point is not None and _key(point) != _key(entry.point)
         kept = {name: value for name, value in before.items() if not _failed({name: value})}
-        self._add(entry, point if moved else None, kept | outcomes, kind)
+        self._add(line, entry, point if moved else None, kept | outcomes, kind)
 
     def _contradicted(self, entry: Entry, outcomes: dict[str, Any]) -> str | None:
         """What the entry says that a row does not, if there is anything."""
@@ -154,12 +157,13 @@ class Round:
                 return f"has the {name} {old:.15g}"
         return None
 
-    def _add(self, entry: Entry | None, point: Codes | None, outcomes: dict[str, Any], kind: str) -> None:
+    def _add(self, line: int, entry: Entry | None, point: Codes | None, outcomes: dict[str, Any], kind: str) -> None:
         missing = [name for name in self.study.goal.names if name not in outcomes and not _failed(outcomes)]
         if missing and entry and entry.state not in PENDING:
             raise ValueError(f"trial {entry.number} has no {missing[0]}; fill it in, or empty the whole row")
         if point is not None and not self.study.space.allows(point[None])[0]:
             kind += " (forbidden)"
+            self.notes[line] = f"{self.study.space.breach(point)}, so its result is stored but not used"
         self.counts[kind + f" but waiting for {' and '.join(missing)}" * bool(missing)] += 1
         self.results.append((entry, point, Measurement(outcomes, "marked as failed" if _failed(outcomes) else None)))
 
@@ -176,6 +180,12 @@ class Round:
                 run.tell(number)
         if corrections:
             run.correct(corrections)
+
+
+def by_row(texts: dict[int, str]) -> str:
+    """A line for each of the first rows."""
+    lines = [f"\n  row {line}: {texts[line]}" for line in sorted(texts)[:MOST_LISTED]]
+    return "".join(lines) + f"\n  and {len(texts) - len(lines)} more" * (len(texts) > len(lines))
 
 
 def _failed(outcomes: dict[str, Any]) -> bool:

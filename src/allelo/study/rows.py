@@ -53,6 +53,16 @@ class Rows:
         lines = [line for line in self.sheet.rows if self._given(line)]
         return sorted(lines, key=lambda line: not self.trial(line))
 
+    def unmeasured(self) -> list[int]:
+        """The numbers of the user's own rows that have a point and no result. A remark under the table has no point."""
+        lines = []
+        for line in self.sheet.rows:
+            if not self.trial(line) and not self._given(line):
+                with suppress(ValueError):
+                    self.point(line)
+                    lines.append(line)
+        return lines
+
     def trial(self, line: int) -> str:
         return self.sheet.rows[line].get("trial", "").strip()
 
@@ -61,7 +71,7 @@ class Rows:
         row = self.sheet.rows[line]
         outcomes: dict[str, Any] = {}
         for name in self._given(line):
-            hint = "Write a bare number, or 'failed', or leave it empty; the study's `pending` can list other words"
+            hint = "Write a bare number, 'failed' or nothing; the study's `failed` and `pending` can list other words"
             outcomes[name] = math.nan if folded(row[name]) in self.study.failed else self._number(line, name, hint)
         for name in self.others:
             if folded(row[name]) not in self.study.pending:
@@ -114,7 +124,8 @@ class Rows:
         nearest = float(np.clip(value, self.space.lowest[i], self.space.highest[i]))
         if not math.isclose(value, nearest, rel_tol=1e-14):  # a spreadsheet keeps 15 digits
             low, high = self.space.lowest[i], self.space.highest[i]
-            raise ValueError(f"{name} = {cell!r} is not within {low:g} to {high:g}; widen its bounds in the study")
+            advice = f"widen its bounds in the study, write {nearest:g} if that is near enough, or delete the row"
+            raise ValueError(f"{name} = {cell!r} is not within {low:g} to {high:g}; {advice}")
         return self.space.variables[i].entry(nearest)
 
     def _number(self, line: int, name: str, hint: str) -> float:

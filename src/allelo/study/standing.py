@@ -9,6 +9,7 @@ from typing import Any
 from allelo.arrays import Codes
 from allelo.optimizer.answer import Estimate
 from allelo.optimizer.result import Result
+from allelo.optimizer.stored import forbidden_steps
 from allelo.space import Space
 from allelo.trials.events import PENDING, Entry
 from allelo.trials.journal import Journal
@@ -125,6 +126,7 @@ def evaluations(journal: Journal) -> Iterator[list[Any]]:
     outcomes = list(dict.fromkeys([*goal.names, *(name for _, each in results for name in each.outcomes)]))
     named = [*variables, *(name + "_" * (name in variables) for name in outcomes)]
     trial, seconds, error = (name + "_" * (name in named) for name in ("trial", "seconds", "error"))
+    forbidden = forbidden_steps(journal)
     yield [trial, *named, seconds, error]
     for entry, measurement in results:
         values = {name: value for name, value in measurement.outcomes.items() if value == value}  # without NaN
@@ -132,10 +134,14 @@ def evaluations(journal: Journal) -> Iterator[list[Any]]:
             values = dict.fromkeys(goal.names, "failed") | values
         x = journal.values(entry)
         cells = [*map(x.get, space.names), *map(values.get, outcomes)]
-        yield [entry.number, *cells, measurement.seconds, measurement.error or _caveat(entry)]
+        yield [entry.number, *cells, measurement.seconds, measurement.error or _caveat(entry, forbidden)]
 
 
-def _caveat(entry: Entry) -> str | None:
+def _caveat(entry: Entry, forbidden: set[int]) -> str | None:
+    if entry.point is None:
+        return "not used: it has a value that the space no longer has"
+    if entry.step in forbidden:
+        return "not used: it breaks a constraint"
     if entry.state == "stale":
         return "set aside: the objective has changed since"
     return "an outcome is missing" if entry.state in PENDING else None

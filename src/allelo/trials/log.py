@@ -14,6 +14,7 @@ from allelo.ranking.goal import Goal
 from allelo.space import Space
 from allelo.trials import archive
 from allelo.trials.measurement import Measurement
+from allelo.trials.plain_index import PlainIndex
 
 ROUNDING = 1e-9  # a relative difference that is no sign of noise
 SHORT_RESULTS, SHORT_BYTES = 1000, 2**17  # up to so many, plain Python is quick enough and saves compiling
@@ -51,9 +52,11 @@ class Log:
         self.noisy = False
         self.watches_noise = cache
         self.forbidden = 0  # results that were left out because they break a constraint
+        self.outside = 0  # and because they have a value that the space no longer has
         self.last_error: str | None = None
-        self.interpreted = True  # it runs no compiled code yet, and keeps no index
+        self.interpreted = True  # it runs no compiled code yet, and so does not use the archive's index
         self._unindexed = self.archive._replace(newest=self.archive.newest[:0])
+        self._plain_index = PlainIndex()
         short = min(SHORT_RESULTS, SHORT_BYTES // self.archive.points[0].nbytes)
         self._interpreted_until = short if may_compile else math.inf
         self._scores = np.empty((len(self.archive.values), len(goal.columns) if self.fitness else 0))  # by row
@@ -83,28 +86,32 @@ class Log:
 
     def add(self, point: Codes, measurement: Measurement, called: bool = True, purpose: str | None = None) -> Floats:
         """Keep a result, and give its scores."""
-        listed = self.goal.scores(measurement.outcomes)
-        scores = np.array(listed)
-        value = self.fitness(listed) if self.fitness else listed[0]
         serial = self.stored
+        scores, value = self.add_outcomes(point, measurement)
+        self.add_values(point[None], np.array([value]), called)
+        if purpose:
+            self._add_repeat(point, Repeat(serial, np.array(scores), measurement), purpose)
+        return np.array(scores)
+
+    def add_outcomes(self, point: Codes, measurement: Measurement) -> tuple[list[float], float]:
+        """Keep what the archive has no room for. It gives the scores, and the value that the archive must get next."""
+        scores = self.goal.scores(measurement.outcomes)
+        value = self.fitness(scores) if self.fitness else scores[0]
         if value > self.best:
+            self.best = value
             self._best_measurement = measurement
         if not value > -math.inf:
-            self.last_error = (
-                measurement.error or f"the value was {'NaN' if math.isnan(value) else -self.goal.sign() * math.inf}"
-            )
-        self.add_values(point[None], np.array([value]), called)
-        row = serial % len(self._scores)
+            cause = f"the value was {'NaN' if math.isnan(value) else -self.goal.sign() * math.inf}"
+            self.last_error = measurement.error or cause
+        row = self.stored % len(self._scores)
         if self.goal.named:
             self._measurements[row] = measurement
         if self.fitness:
             self._scores[row] = scores
-            objectives = self.fitness.objectives
-            if min(listed[:objectives]) > -math.inf and min(listed[objectives:], default=0) >= 0:
-                self.front.add(point, listed[:objectives], measurement)
-        if purpose:
-            self._add_repeat(point, Repeat(serial, scores, measurement), purpose)
-        return scores
+            gains, slacks = scores[: self.fitness.objectives], scores[self.fitness.objectives :]
+            if min(gains) > -math.inf and not (slacks and min(slacks) < 0):
+                self.front.add(point, gains, measurement)
+        return scores, value
 
     def learn(self, point: Codes, measurement: Measurement, called: bool, purpose: str | None = None) -> Floats:
         """Keep a result that may be of a point seen before. If the two differ, the values are noisy."""
@@ -146,13 +153,10 @@ class Log:
         return self._bare(self.archive.leader_values[(self.archive.leaders == point).all(axis=1)].max())
 
     def find(self, points: Codes) -> Ints:
-        """For each point, the row that `archive.find` gives. Without the index, it takes a pass over all results."""
+        """For each point, the row that `archive.find` gives."""
         if len(self.archive.newest) and not self.interpreted:
             return np.asarray(_kernels().find_rows(self.archive, np.ascontiguousarray(points)))
-        rows = self.archive.rows()[::-1]
-        rows = rows[np.argsort(np.isnan(self.archive.values[rows]), kind="stable")]
-        first, groups = distinct_rows(np.concatenate([self.archive.points[rows], points]))
-        return np.append(rows, np.full(len(points), -1))[first[groups[len(rows) :]]]
+        return self._plain_index.find(self.archive, points)
 
     def find_each(self, points: Codes) -> list[int]:
         """The same as a list. A single point, which is the usual case, needs no array."""
@@ -196,6 +200,7 @@ class Log:
         return vars(self) | {
             "archive": trimmed,
             "_unindexed": None,
+            "_plain_index": PlainIndex(),
             "_scores": self._scores[: len(trimmed.values)],
             "tally": self.tally.copy(),
         }

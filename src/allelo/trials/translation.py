@@ -46,7 +46,7 @@ def translate(points: Codes, old: Layout, new: Layout, space: Space, previously:
         if name in old_places and (exists[usable, i] != existed[usable, i]).any():
             raise Conflict(f"the condition (when) of {name} has changed")
         if name not in old_places and name not in previously and exists[usable, i].any():
-            raise Conflict(f"the variable {name} was added, and `previously` gives no value that it had so far")
+            raise Conflict(f"the variable {name} was added; `previously` must give the value that it had so far")
     usable &= ~(missing & exists).any(axis=1)
     return [point if is_usable else None for point, is_usable in zip(space.canonical(translated), usable, strict=True)]
 

@@ -49,7 +49,8 @@ class Evolution:
         shortfalls = gains.max(axis=0) - gains
         ranges = shortfalls[shortfalls.argmin(axis=0)].max(axis=0)  # between the ends of the front
         shortfalls /= np.where(ranges > 0, ranges, self.units[: context.objectives])
-        weighted = weightings(rng, count, context.objectives).T[:, :, None] * shortfalls.T[:, None]
+        weights = weightings(rng, count, context.objectives)
+        weighted = np.multiply(weights.T[:, :, None], shortfalls.T[:, None], order="C")  # [objective, child, point]
         order = (weighted.max(axis=0) + 0.05 * weighted.sum(axis=0)).argsort(axis=1)  # the augmented Chebyshev norm
         ranks = (len(points) ** (rng.random((3, count)) ** GREED)).astype(int) - 1
         return np.asarray(points[order[np.arange(count), ranks]])

@@ -9,9 +9,9 @@ from allelo.kernels.jit import kernel, lean
 from allelo.kernels.native import copy
 from allelo.kernels.random import Stream, below
 from allelo.methods.factors.terms import Table, has_cell
+from allelo.ranking.fitness import INFEASIBLE
 
 ROOM = 500  # points in the front; beyond that, a newcomer takes a random place
-INFEASIBLE = -1e100  # times its miss: every gain of a point that misses a limit
 ROUNDING = 1e-9  # scores count in typical deviations
 
 
