@@ -17,10 +17,18 @@ MOVED = (ImportError, AttributeError, TypeError)  # what a name that has moved o
 
 def runtime(wanted: bool) -> dict[str, bool]:
     """The option of `njit` that turns reference counting on or off."""
+    return _if_known({"_nrt": wanted})
+
+
+def without(*wrappers: str) -> dict[str, bool]:
+    """The options of `njit` that leave out the wrapper for C ("cfunc") or for Python ("cpython")."""
+    return _if_known({f"no_{wrapper}_wrapper": True for wrapper in wrappers})
+
+
+def call_from_kernels(dispatcher: Any, part: Any) -> None:
+    """Make kernels that call a Numba function get `part` instead. A wrapper can take longer to compile than it does."""
     with suppress(*MOVED):
-        if hasattr(_core("cpu").CPUTargetOptions, "_nrt"):
-            return {"_nrt": wanted}
-    return {}
+        dispatcher.get_call_template, dispatcher.get_overload = part.get_call_template, part.get_overload
 
 
 def keep_on_disk(dispatcher: Any, function: Callable[..., Any]) -> None:
@@ -53,6 +61,12 @@ def watching_compiler(started: Callable[[], None], ended: Callable[[], None]) ->
             listener = type("Listener", (event.Listener,), hooks)()
             stack.enter_context(event.install_listener("numba:compiler_lock", listener))
         yield
+
+
+def _if_known(options: dict[str, bool]) -> dict[str, bool]:
+    with suppress(*MOVED):
+        return {name: value for name, value in options.items() if hasattr(_core("cpu").CPUTargetOptions, name)}
+    return {}
 
 
 def _load(function: Callable[..., Any], signature: Any, context: Any) -> Any:

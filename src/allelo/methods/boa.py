@@ -57,12 +57,16 @@ class BOA(MultivariateEDA):
         return BayesianNetwork(context.sizes, learn, int(context.rng.integers(2**63)))
 
 
-@kernel
 def learn_network(selected: Codes, sizes: Ints, max_parents: int, penalty: float) -> Ints:
+    columns = columns_of(selected, np.arange(len(sizes) + 2) % len(sizes))  # with two to spare
+    return _add_edges(columns, sizes, max_parents, penalty)
+
+
+@kernel
+def _add_edges(columns: Columns, sizes: Ints, max_parents: int, penalty: float) -> Ints:
     """Add the edge that gains most, until none gains. Each variable remembers only its best next parent."""
     n = len(sizes)
-    rows = len(selected)
-    columns = columns_of(selected, np.arange(n + 2) % n)  # with two to spare
+    rows = columns.symbols.shape[1]
     weight = penalty * np.log2(rows) / 2
     parents = np.full((n, min(max_parents, int(np.log2(rows)))), NONE)  # more would outgrow the rows
     candidates = np.empty(n, np.int64)

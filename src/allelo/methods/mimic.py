@@ -9,7 +9,7 @@ from allelo.kernels.jit import kernel
 from allelo.methods.method import Context
 from allelo.methods.multivariate import MultivariateEDA
 from allelo.models.bayesian_network import NONE, BayesianNetwork
-from allelo.models.entropy import columns_of, information
+from allelo.models.entropy import Columns, columns_of, information
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,14 @@ class MIMIC(MultivariateEDA):
         return BayesianNetwork(context.sizes, learn_chain, int(context.rng.integers(2**63)))
 
 
-@kernel
 def learn_chain(selected: Codes, sizes: Ints) -> Ints:
+    return _chain(columns_of(selected, np.arange(len(sizes))))
+
+
+@kernel
+def _chain(columns: Columns) -> Ints:
     """Start at the variable of least entropy. Go on to the one whose entropy, given the last, is least."""
-    n = len(sizes)
-    columns = columns_of(selected, np.arange(n))
+    n = len(columns.kinds)
     parents = np.full((n, 1), NONE)
     in_chain = np.zeros(n, np.bool_)
     entropies = columns.entropies.copy()

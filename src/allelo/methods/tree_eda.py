@@ -9,7 +9,7 @@ from allelo.kernels.jit import kernel
 from allelo.methods.method import Context
 from allelo.methods.multivariate import MultivariateEDA
 from allelo.models.bayesian_network import NONE, BayesianNetwork
-from allelo.models.entropy import columns_of, information
+from allelo.models.entropy import Columns, columns_of, information
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,14 @@ class TreeEDA(MultivariateEDA):
         return BayesianNetwork(context.sizes, learn_tree, int(context.rng.integers(2**63)))
 
 
-@kernel
 def learn_tree(selected: Codes, sizes: Ints) -> Ints:
+    return _spanning_tree(columns_of(selected, np.arange(len(sizes))))
+
+
+@kernel
+def _spanning_tree(columns: Columns) -> Ints:
     """The spanning tree of the greatest mutual information, by Prim's algorithm."""
-    n = len(sizes)
-    columns = columns_of(selected, np.arange(n))
+    n = len(columns.kinds)
     parents = np.full((n, 1), NONE)
     strongest = np.full(n, -np.inf)  # the information of each variable's best edge into the tree
     in_tree = np.zeros(n, np.bool_)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from allelo.arrays import Codes, Floats, Ints
-from allelo.kernels.jit import kernel, lean
+from allelo.kernels.jit import lean
 from allelo.kernels.native import popcount
 
 FEW = 16  # a column with at most this many symbols is also kept as a bitset for each symbol
@@ -25,31 +25,30 @@ class Columns(NamedTuple):
     counts: NDArray[np.uint32]  # scratch, all zero between calls
 
 
-@kernel
 def columns_of(points: Codes, variables: Ints) -> Columns:
     """Column k holds the values of `variables[k]`."""
     rows = len(points)
     width = len(variables)
-    cells = 2**16
-    while cells < rows:
-        cells *= 2
     columns = Columns(
-        np.empty((width, rows), np.uint32),
-        np.empty(width, np.int64),
-        np.empty(width),
-        np.empty((FEW, width, (rows + 63) // 64), np.uint64),
-        np.empty((width, FEW), np.uint32),
-        np.zeros(rows + 1),
-        np.zeros(cells, np.uint32),
+        symbols=np.ascontiguousarray(points.T[variables], np.uint32),
+        kinds=np.empty(width, np.int64),
+        entropies=np.empty(width),
+        bits=np.empty((FEW, width, (rows + 63) // 64), np.uint64),
+        totals=np.empty((width, FEW), np.uint32),
+        plogp=np.empty(rows + 1),
+        counts=np.zeros(2 ** max(rows.bit_length(), 16), np.uint32),
     )
-    for count in range(2, rows + 1):
-        columns.plogp[count] = count * np.log2(count)
-    for row in range(rows):
-        for i in range(width):
-            columns.symbols[i, row] = points[row, np.uint64(variables[i])]
-    for i in range(width):
-        _index(columns, i)
+    _fill(columns)
     return columns
+
+
+@lean
+def _fill(columns: Columns) -> None:
+    columns.plogp[0] = 0
+    for count in range(1, len(columns.plogp)):
+        columns.plogp[count] = count * np.log2(count)
+    for i in range(len(columns.kinds)):
+        _index(columns, i)
 
 
 @lean

@@ -53,20 +53,26 @@ class MarginalProduct(Inspectable):
         return list(members.values())
 
 
-@kernel
 def learn_groups(selected: Codes, variables: Ints, sizes: Ints, penalty: float) -> Ints:
+    """Each variable's group. Ties go by the order of `variables`."""
+    weight = penalty * np.log2(len(selected) + 1)
+    group = np.empty(len(variables), np.int64)
+    group[variables] = _merge(columns_of(selected, variables), sizes[variables], weight)
+    return group
+
+
+@kernel
+def _merge(columns: Columns, cells: Ints, weight: float) -> Ints:
     """Make the merge that shortens the description most, until none does.
 
     In place of a table of pairs, each group remembers its best partner. When that partner changes, the old gain
     still bounds the group's other merges, so it is worked out again only if it comes out on top.
+    `cells` has the size of each group's table, and 0 once the group is merged into another.
     """
-    n = len(variables)
-    columns = columns_of(selected, variables)
-    cells = sizes[variables]  # of each group's table; 0 once it is merged into another
+    n = len(cells)
     owner = np.arange(n)  # each variable's group
     partner = np.full(n, -1)
     gains = np.full(n, LEAST_GAIN)
-    weight = penalty * np.log2(len(selected) + 1)
     for a in range(n):
         _find_partner(columns, cells, weight, a, a, True, partner, gains)
     while gains.max() > LEAST_GAIN:
@@ -82,11 +88,7 @@ def learn_groups(selected: Codes, variables: Ints, sizes: Ints, penalty: float) 
                 partner[other] = -1 if partner[other] == a or partner[other] == b else partner[other]
         gains[a] = LEAST_GAIN
         _find_partner(columns, cells, weight, a, n, b >= 0, partner, gains)
-    numbers = np.cumsum(cells > 0) - 1
-    group = np.empty(n, np.int64)
-    for k in range(n):
-        group[variables[k]] = numbers[owner[k]]
-    return group
+    return np.cumsum(cells > 0)[owner] - 1
 
 
 @lean

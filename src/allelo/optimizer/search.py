@@ -270,7 +270,7 @@ class Search:
             space.repair(self.context.rng, genes)
         points = space.canonical(genes)
         allowed = space.allows(points).tolist() if space.has_rules else [True] * len(points)
-        places = log.find_each(points) if self.cache else [-1] * len(points)
+        places = log.find(points).tolist() if self.cache else [-1] * len(points)
         needed, idle = [], int(log.tally["idle"])
         for row, place in enumerate(places):
             log.tally["idle"] = idle = idle + 1

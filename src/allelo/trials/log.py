@@ -80,8 +80,7 @@ class Log:
     def switch_to_kernels(self) -> None:
         """Switch to compiled code, which looks points up by their hash."""
         if self.interpreted and len(self.archive.newest):
-            for serial in range(max(self.stored - len(self._scores), 0), self.stored):
-                _kernels().index(self.archive, serial)
+            _kernels().index_all(self.archive, max(self.stored - len(self._scores), 0), self.stored)
         self.interpreted = False
 
     def add(self, point: Codes, measurement: Measurement, called: bool = True, purpose: str | None = None) -> Floats:
@@ -157,12 +156,6 @@ class Log:
         if len(self.archive.newest) and not self.interpreted:
             return np.asarray(_kernels().find_rows(self.archive, np.ascontiguousarray(points)))
         return self._plain_index.find(self.archive, points)
-
-    def find_each(self, points: Codes) -> list[int]:
-        """The same as a list. A single point, which is the usual case, needs no array."""
-        if len(points) == 1 and len(self.archive.newest) and not self.interpreted:
-            return [_kernels().find(self.archive, points[0])]
-        return list(self.find(points).tolist())
 
     def is_new(self, points: Codes) -> Bools:
         """Neither evaluated nor out."""

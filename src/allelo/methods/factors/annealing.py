@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from allelo.arrays import Codes, Ints
-from allelo.kernels.jit import kernel, lean
+from allelo.arrays import Bools, Codes, Ints, starts
+from allelo.kernels.jit import lean
 from allelo.kernels.native import copy
 from allelo.kernels.random import Stream, below, uniform
 from allelo.methods.factors.terms import MAX_ORDER, Table, Terms, has_cell
@@ -27,8 +27,16 @@ def anneal(terms: Terms, start: Codes, steps: int, heat: float, stream: Stream) 
     """
     table = terms.table._replace(cells=terms.table.cells[: terms.count])
     temperature = heat * float(np.median(abs(table.weights[: terms.count])))
-    annealed = _anneal(table, terms.anchor, start.copy(), steps, temperature, stream)
-    return _partition_crossover(table, start.copy(), annealed)
+    index = _index(table, start)
+    used_cells = np.flatnonzero(np.diff(index.first))
+    annealed = start.copy()
+    walk = Walk(start.copy(), annealed, np.empty(MAX_ORDER, np.int64), np.empty(MAX_ORDER, np.int64))
+    _anneal(
+        table, index._replace(lacking=index.lacking.copy()), used_cells, terms.anchor, walk, steps, temperature, stream
+    )
+    point = start.copy()
+    _partition_crossover(table, index, point, annealed, start, point == annealed, np.empty(len(point), np.int64))
+    return point
 
 
 class Index(NamedTuple):
@@ -39,22 +47,23 @@ class Index(NamedTuple):
     lacking: NDArray[np.int32]  # by term: how many of its changes the present point lacks
 
 
-@kernel
+class Walk(NamedTuple):
+    point: Codes
+    best: Codes  # of the second half of the run
+    moved: Ints  # the variables of the present move
+    before: Ints  # and their values before it
+
+
 def _index(table: Table, point: Codes) -> Index:
-    """A counting sort of the terms by cell."""
-    first = np.zeros(len(table.variable) + 2, np.int64)
-    for cell in table.cells.ravel():
-        first[cell + 2] += cell >= 0
-    first = np.cumsum(first)
-    terms = np.empty(first[-1], np.uint32)
-    lacking = np.zeros(len(table.cells), np.int32)
-    for term in range(len(table.cells)):
-        for cell in table.cells[term]:
-            if cell >= 0:
-                terms[first[cell + 1]] = term
-                first[cell + 1] += 1
-                lacking[term] += not has_cell(table, point, cell)
-    return Index(first, terms, lacking)
+    terms, places = np.nonzero(table.cells >= 0)
+    cells = table.cells[terms, places]
+    variables = table.variable[cells]
+    is_lacking = table.offsets[variables] + point[variables] != cells
+    return Index(
+        first=starts(np.bincount(cells, minlength=len(table.variable))),
+        terms=terms[cells.argsort(kind="stable")].astype(np.uint32),
+        lacking=np.bincount(terms[is_lacking], minlength=len(table.cells)).astype(np.int32),
+    )
 
 
 @lean
@@ -73,17 +82,21 @@ def _assign(table: Table, index: Index, point: Codes, i: int, value: int) -> flo
     return gain
 
 
-@kernel
-def _anneal(table: Table, anchor: Codes, point: Codes, steps: int, temperature: float, stream: Stream) -> Codes:
-    """The best point of the second half of a run."""
-    index = _index(table, point)
-    used_cells = np.flatnonzero(index.first[1:-1] - index.first[:-2])
-    moved = np.empty(MAX_ORDER, np.int64)  # the variables of the present move
-    before = np.empty(MAX_ORDER, np.int64)  # and their values before it
+@lean
+def _anneal(
+    table: Table,
+    index: Index,
+    used_cells: Ints,
+    anchor: Codes,
+    walk: Walk,
+    steps: int,
+    temperature: float,
+    stream: Stream,
+) -> None:
+    point, best, moved, before = walk
     cooling = COOLING ** (1 / steps)
     height = 0.0
     record = -np.inf
-    best = point.copy()
     for step in range(steps):
         temperature *= cooling
 
@@ -112,16 +125,16 @@ def _anneal(table: Table, anchor: Codes, point: Codes, steps: int, temperature: 
         else:
             for k in range(count):
                 _assign(table, index, point, moved[k], before[k])
-    return best
 
 
-@kernel
-def _partition_crossover(table: Table, point: Codes, other: Codes) -> Codes:
-    """The variables in which two points differ fall into components that share no term. Take each from the better."""
-    index = _index(table, point)
-    seen = point == other
-    component = np.empty(len(point), np.int64)
-    before = point.copy()
+@lean
+def _partition_crossover(
+    table: Table, index: Index, point: Codes, other: Codes, before: Codes, seen: Bools, component: Ints
+) -> None:
+    """The variables in which two points differ fall into components that share no term. Take each from the better.
+
+    `point` starts as a copy of `before`, and `seen` as the variables in which it agrees with `other`.
+    """
     for root in range(len(point)):
         if seen[root]:
             continue
@@ -146,4 +159,3 @@ def _partition_crossover(table: Table, point: Codes, other: Codes) -> Codes:
         if gain <= 0:
             for i in component[:size]:
                 _assign(table, index, point, i, before[i])
-    return point

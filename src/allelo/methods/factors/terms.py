@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from allelo.arrays import Codes, Floats, Ints, starts
-from allelo.kernels.jit import kernel, lean
+from allelo.kernels.jit import lean
 from allelo.models.model import Inspectable, shares
 
 MAX_ORDER = 7  # changes in one term
@@ -54,6 +54,9 @@ class Terms(Inspectable):
             cells=np.empty((64, MAX_ORDER), np.int32),
             weights=np.empty(64),
         )
+        self._values = (np.arange(sizes.sum()) - self.table.offsets[self.table.variable]).astype(
+            anchor.dtype
+        )  # by cell
 
     def add(self, changes: Changes, weight: float) -> None:
         if self.count == len(self.table.weights):
@@ -72,7 +75,10 @@ class Terms(Inspectable):
 
     def point(self, changes: Changes | list[int] | Ints) -> Codes:
         """The anchor with some changes made."""
-        return _changed(self.anchor, np.asarray(changes, np.int64), self.table.offsets, self.table.variable)
+        cells = np.asarray(changes, np.int64)
+        point = self.anchor.copy()
+        point[self.table.variable[cells]] = self._values[cells]
+        return point
 
     def changes(self, point: Codes) -> Ints:
         """The changes that lead from the anchor to a point."""
@@ -114,14 +120,6 @@ class Terms(Inspectable):
         self.table = table._replace(
             next=np.tile(table.next, 2), cells=np.tile(table.cells, (2, 1)), weights=np.tile(table.weights, 2)
         )
-
-
-@kernel
-def _changed(anchor: Codes, cells: Ints, offsets: Ints, variable: NDArray[np.int32]) -> Codes:
-    point = anchor.copy()
-    for cell in cells:
-        point[variable[cell]] = cell - offsets[variable[cell]]
-    return point
 
 
 @lean

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from allelo.arrays import Codes, Floats, Ints
+from allelo.arrays import Bools, Codes, Floats, Ints
+from allelo.kernels.argmax import argmax
 from allelo.kernels.jit import kernel, lean
 from allelo.models.entropy import Columns, columns_of, information
 
@@ -17,54 +18,58 @@ class Tree(NamedTuple):
     clusters: Ints  # [cluster]: start, stop
 
 
-@kernel
+class Nodes(NamedTuple):
+    """The first n are leaves, and each merge makes one more."""
+
+    children: Ints  # [node]: left, right
+    size: Ints  # the leaves under each
+    start: Ints  # the place of the first of them
+    kept: Bools  # clusters that always vary together appear only as one
+
+
 def linkage_tree(points: Codes, variables: Ints) -> Tree:
     """Ties go by the order of `variables`. Past `BLOCK` of them, it is a forest over blocks of related ones."""
     columns = columns_of(points, variables)
     n = len(variables)
     order = np.arange(n) if n <= BLOCK else _nearest_first(columns)
-    leaves = np.empty(n, np.int64)
-    clusters = np.empty((2 * n, 2), np.int64)
-    count = 0
+    found = []
     for start in range(0, n, BLOCK):
         block = order[start : start + BLOCK]
         table = np.empty((len(block), len(block)))
-        for a in range(len(block)):
-            table[a, a] = -1
-            for b in range(a):
-                table[a, b] = table[b, a] = _similarity(columns, block[a], block[b])
-        tree = agglomerate(table)
-        for place, leaf in enumerate(tree.leaves):
-            leaves[start + place] = variables[block[leaf]]
-        for first, stop in tree.clusters:
-            if stop - first < n:  # copying everything would only clone the donor
-                clusters[count, 0] = start + first
-                clusters[count, 1] = start + stop
-                count += 1
-    return Tree(leaves, clusters[:count])
+        _fill_similarities(columns, block, table)
+        leaves, clusters = agglomerate(table)
+        block[:] = block[leaves]
+        found.append(start + clusters)
+    clusters = np.concatenate(found)
+    is_part = clusters[:, 1] - clusters[:, 0] < n  # copying everything would only clone the donor
+    return Tree(variables[order], clusters[is_part])
 
 
-@kernel
 def agglomerate(table: Floats) -> Tree:
-    """Average linkage (UPGMA) by a chain of nearest neighbours. It overwrites the table of similarities.
-
-    The first n nodes are leaves, and each merge makes one more. Clusters that always vary together appear only as one.
-    """
+    """Average linkage (UPGMA) on a table of similarities, which it overwrites."""
     n = len(table)
-    node = np.arange(n)  # by row of the table, or -1 once the row is merged into another
-    size = np.ones(2 * n - 1, np.int64)
-    kept = np.ones(2 * n - 1, np.bool_)
-    children = np.empty((2 * n - 1, 2), np.int64)
-    chain = np.zeros(n, np.int64)
+    count = 2 * n - 1
+    nodes = Nodes(np.empty((count, 2), int), np.ones(count, int), np.zeros(count, int), np.ones(count, bool))
+    _merge(table, nodes, node=np.arange(n), chain=np.empty(n, int))
+    clusters = np.array([nodes.start, nodes.start + nodes.size]).T
+    return Tree(nodes.start[:n].argsort(), clusters[nodes.kept])
+
+
+@lean
+def _merge(table: Floats, nodes: Nodes, node: Ints, chain: Ints) -> None:
+    """By a chain of nearest neighbours. `node` has the node that each row of the table stands for."""
+    children, size, start, kept = nodes
+    n = len(table)
     length = 0
+    a = n - 1
     for parent in range(n, 2 * n - 1):
         # Follow nearest neighbours until the last two are each other's.
         if length == 0:
-            chain[0] = node.argmax()
+            chain[0] = a  # the row of the newest node
             length = 1
         while True:
             a = chain[length - 1]
-            b = _nearest(table[a])
+            b = argmax(table[a])
             if length > 1 and table[a, chain[length - 2]] >= table[a, b]:
                 break
             chain[length] = b
@@ -83,36 +88,20 @@ def agglomerate(table: Floats) -> Tree:
             table[other, b] = -1
         table[a, a] = table[a, b] = -1
         node[a] = parent
-        node[b] = -1
 
     # From the root down, lay each node's children side by side.
-    start = np.zeros(2 * n - 1, np.int64)
     for parent in range(2 * n - 2, n - 1, -1):
         left = children[parent, 0]
         start[left] = start[parent]
         start[children[parent, 1]] = start[parent] + size[left]
-    leaves = np.empty(n, np.int64)
-    clusters = np.empty((2 * n - 1, 2), np.int64)
-    count = 0
-    for k in range(2 * n - 1):
-        if k < n:
-            leaves[start[k]] = k
-        if kept[k]:
-            clusters[count, 0] = start[k]
-            clusters[count, 1] = start[k] + size[k]
-            count += 1
-    return Tree(leaves, clusters[:count])
 
 
 @lean
-def _nearest(similarities: Floats) -> int:
-    best = 0
-    top = -np.inf
-    for other in range(len(similarities)):
-        if similarities[other] > top:
-            best = other
-            top = similarities[other]
-    return best
+def _fill_similarities(columns: Columns, block: Ints, table: Floats) -> None:
+    for a in range(len(block)):
+        table[a, a] = -1
+        for b in range(a):
+            table[a, b] = table[b, a] = _similarity(columns, block[a], block[b])
 
 
 @lean
@@ -130,7 +119,7 @@ def _nearest_first(columns: Columns) -> Ints:
     for place in range(1, len(order)):
         for k in range(place, len(order)):
             pull[k] = max(pull[k], _similarity(columns, order[place - 1], order[k]))
-        k = place + _nearest(pull[place:])
+        k = place + argmax(pull[place:])
         order[place], order[k] = order[k], order[place]
         pull[k] = pull[place]
     return order

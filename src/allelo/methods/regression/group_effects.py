@@ -5,11 +5,11 @@ from statistics import NormalDist
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from allelo.arrays import Codes, Floats, Ints, code_type, starts
-from allelo.kernels.cells import subtract, tally
-from allelo.kernels.jit import kernel, lean
+from allelo.kernels.argmax import argmax
+from allelo.kernels.cells import Cells, subtract, tally
+from allelo.kernels.jit import lean
 from allelo.kernels.random import Stream, below, new_stream
 from allelo.models.model import Inspectable, shares
 
@@ -43,9 +43,22 @@ class GroupEffects(Inspectable):
                 return model
 
     def fit(self, points: Codes, values: Floats) -> None:
-        self._cells = _cells(points, self._group, self._strides, len(self._members))
-        self.effects = self.effects.copy()  # a callback may hold the last ones
-        self.counts, self._residuals = _backfit(self._cells, values, self.offsets, self.effects)
+        """Ridge regression by backfitting, a group at a time, from the last fit's effects."""
+        self._cells = cells = np.zeros((len(self._members), len(points)), np.uint16)
+        _encode(points, self._group, self._strides, cells)
+        self.effects = effects = self.effects.copy()  # a callback may hold the last ones
+        self.counts = np.zeros(len(effects))
+        self._residuals = residuals = values.copy()
+        shifts = np.empty(len(effects))
+        _take_off(cells, self.offsets, effects, self.counts, shifts, residuals)
+        last = np.inf
+        for _ in range(min(max(MOST_WORK // (cells.size + len(effects)), 3), 25)):
+            residuals -= residuals.sum() / len(residuals)
+            error = float(residuals @ residuals + RIDGE * effects @ effects)
+            if last - error <= 0.2 * error / len(values):  # far less than chance moves it
+                break
+            last = error
+            _sweep(cells, self.offsets, effects, self.counts, shifts, residuals)
         parameters = int(np.count_nonzero(self.counts)) - len(self._members)
         freedom = max(len(values) - parameters, len(values) / 4)
         self.variance = float(self._residuals @ self._residuals / freedom)
@@ -57,7 +70,8 @@ class GroupEffects(Inspectable):
         """
         errors = np.sqrt(self.variance / (self.counts + 0.5)) + 1e-150
         normals = rng.standard_normal(2**10)
-        cells = _best_cells(self.effects, errors, self.offsets, temperatures + 1e-9, normals, new_stream(rng))
+        cells = np.zeros((len(self._members), len(temperatures)), np.uint16)
+        _draw_cells(self.effects, errors, self.offsets, temperatures + 1e-9, normals, new_stream(rng), cells)
         points = np.empty((len(temperatures), len(self.sizes)), code_type(self.sizes))
         _decode(cells, self._group, self._strides, self.sizes, points)
         return points
@@ -113,92 +127,90 @@ class GroupEffects(Inspectable):
         self.variance = 1.0
 
 
-@kernel
-def interaction_scores(cells: NDArray[np.uint16], residuals: Floats, lengths: Ints, pairs: Ints) -> Floats:
+def interaction_scores(cells: Cells, residuals: Floats, lengths: Ints, pairs: Ints) -> Floats:
     """For each pair of groups, what their joint table explains of residuals of variance 1, as a normal deviate."""
-    scores = np.zeros(len(pairs))
-    sums = np.zeros(MOST_CELLS)
-    counts = np.zeros(MOST_CELLS)
-    joint = np.empty(len(residuals), np.uint16)
-    for k, (a, b) in enumerate(pairs):
-        size = lengths[a] * lengths[b]
-        length = np.uint16(lengths[b])
-        for row in range(len(joint)):
-            joint[row] = cells[a, row] * length + cells[b, row]
-        tally(joint, residuals, sums[:size], counts[:size])
-        explained = 0.0
-        freedom = (lengths[a] - 1) * (lengths[b] - 1)
-        for cell in range(size):
-            explained += sums[cell] ** 2 / max(counts[cell], 1)
-        if freedom:  # Wilson and Hilferty's approximation of chi-squared
-            scores[k] = ((explained / freedom) ** (1 / 3) - 1 + 2 / (9 * freedom)) / math.sqrt(2 / (9 * freedom))
-    return scores
-
-
-@kernel
-def _cells(points: Codes, group: Ints, strides: Ints, groups: int) -> NDArray[np.uint16]:
-    cells = np.zeros((groups, len(points)), np.uint16)
-    for row in range(len(points)):
-        for i in range(len(group)):
-            cells[np.uint64(group[i]), row] += points[row, i] * strides[i]
-    return cells
-
-
-@kernel
-def _backfit(cells: NDArray[np.uint16], values: Floats, offsets: Ints, effects: Floats) -> tuple[Floats, Floats]:
-    """Ridge regression, a group at a time, from the last fit's effects. Gives the cells' counts and the residuals."""
-    counts = np.zeros(len(effects))
-    residuals = values.copy()
-    shifts = np.empty(len(effects))
-    for g in range(len(cells)):
-        table = slice(offsets[g], offsets[g + 1])
-        tally(cells[g], residuals, shifts[table], counts[table])
-        subtract(cells[g], effects[table], residuals)
-    last = np.inf
-    for _ in range(min(max(MOST_WORK // (cells.size + len(effects)), 3), 25)):
-        residuals -= residuals.mean()
-        error = (residuals**2).sum() + RIDGE * (effects**2).sum()
-        if last - error <= 0.2 * error / len(values):  # far less than chance moves it
-            break
-        last = error
-        for g in range(len(cells)):
-            table = slice(offsets[g], offsets[g + 1])
-            shift = shifts[table]
-            effect = effects[table]
-            count = counts[table]
-            tally(cells[g], residuals, shift, None)
-            for cell in range(len(shift)):
-                shift[cell] = (shift[cell] - RIDGE * effect[cell]) / (count[cell] + RIDGE)
-                effect[cell] += shift[cell]
-            subtract(cells[g], shift, residuals)
-            centre = effect.mean()  # so that a cell with no data stands at its table's middle
-            for cell in range(len(shift)):
-                effect[cell] -= centre
-    return counts, residuals
-
-
-@kernel
-def _best_cells(
-    effects: Floats, errors: Floats, offsets: Ints, temperatures: Floats, normals: Floats, stream: Stream
-) -> NDArray[np.uint16]:
-    best = np.zeros((len(offsets) - 1, len(temperatures)), np.uint16)
-    for g in range(len(best)):
-        effect = effects[offsets[g] : offsets[g + 1]]
-        error = errors[offsets[g] :]
-        leader = effect.argmax()
-        whole = len(effect) <= MOST_CELLS
-        for row, temperature in enumerate(temperatures):
-            top = -np.inf
-            for k in range(len(effect) if whole else RIVALS + 1):
-                cell = k if whole else below(stream, len(effect)) if k else leader
-                drawn = effect[cell] + temperature * error[cell] * normals[below(stream, len(normals))]
-                best[g, row] = cell if drawn > top else best[g, row]
-                top = max(drawn, top)
-    return best
+    explained = np.zeros(len(pairs))
+    _explain(
+        cells, residuals, lengths, pairs, np.empty(len(residuals), np.uint16), np.empty((2, MOST_CELLS)), explained
+    )
+    freedom = (lengths[pairs] - 1).prod(axis=1)
+    with np.errstate(divide="ignore", invalid="ignore"):  # Wilson and Hilferty's approximation of chi-squared
+        variance = 2 / (9 * freedom)
+        return np.where(freedom, (np.cbrt(explained / freedom) - 1 + variance) / np.sqrt(variance), 0)
 
 
 @lean
-def _decode(cells: NDArray[np.uint16], group: Ints, strides: Ints, sizes: Ints, points: Codes) -> None:
+def _explain(
+    cells: Cells, residuals: Floats, lengths: Ints, pairs: Ints, joint: Cells, scratch: Floats, explained: Floats
+) -> None:
+    for k in range(len(pairs)):
+        a = pairs[k, 0]
+        b = pairs[k, 1]
+        length = np.uint16(lengths[b])
+        for row in range(len(joint)):
+            joint[row] = cells[a, row] * length + cells[b, row]
+        sums = scratch[0][: lengths[a] * lengths[b]]
+        counts = scratch[1][: len(sums)]
+        tally(joint, residuals, sums, counts)
+        for cell in range(len(sums)):
+            explained[k] += sums[cell] ** 2 / counts[cell] if counts[cell] else 0.0
+
+
+@lean
+def _encode(points: Codes, group: Ints, strides: Ints, cells: Cells) -> None:
+    for row in range(len(points)):
+        for i in range(len(group)):
+            cells[np.uint64(group[i]), row] += points[row, i] * strides[i]
+
+
+@lean
+def _take_off(cells: Cells, offsets: Ints, effects: Floats, counts: Floats, sums: Floats, residuals: Floats) -> None:
+    """Count the rows in each cell, and subtract the effects from the residuals."""
+    for g in range(len(cells)):
+        table = slice(offsets[g], offsets[g + 1])
+        tally(cells[g], residuals, sums[table], counts[table])
+        subtract(cells[g], effects[table], residuals)
+
+
+@lean
+def _sweep(cells: Cells, offsets: Ints, effects: Floats, counts: Floats, shifts: Floats, residuals: Floats) -> None:
+    """Fit each group in turn to what the others leave."""
+    for g in range(len(cells)):
+        table = slice(offsets[g], offsets[g + 1])
+        shift = shifts[table]
+        effect = effects[table]
+        count = counts[table]
+        tally(cells[g], residuals, shift, None)
+        total = 0.0
+        for cell in range(len(shift)):
+            shift[cell] = (shift[cell] - RIDGE * effect[cell]) / (count[cell] + RIDGE)
+            effect[cell] += shift[cell]
+            total += effect[cell]
+        subtract(cells[g], shift, residuals)
+        for cell in range(len(shift)):
+            effect[cell] -= total / len(effect)  # so that a cell with no data stands at its table's middle
+
+
+@lean
+def _draw_cells(
+    effects: Floats, errors: Floats, offsets: Ints, temperatures: Floats, normals: Floats, stream: Stream, best: Cells
+) -> None:
+    for g in range(len(best)):
+        effect = effects[offsets[g] : offsets[g + 1]]
+        error = errors[offsets[g] :]
+        leader = argmax(effect)
+        whole = len(effect) <= MOST_CELLS
+        for row in range(len(temperatures)):
+            top = -np.inf
+            for k in range(len(effect) if whole else RIVALS + 1):
+                cell = k if whole else below(stream, len(effect)) if k else leader
+                drawn = effect[cell] + temperatures[row] * error[cell] * normals[below(stream, len(normals))]
+                best[g, row] = cell if drawn > top else best[g, row]
+                top = drawn if drawn > top else top
+
+
+@lean
+def _decode(cells: Cells, group: Ints, strides: Ints, sizes: Ints, points: Codes) -> None:
     for i in range(len(group)):
         for row in range(len(points)):
             points[row, i] = np.uint32(cells[group[i], row]) // np.uint32(strides[i]) % np.uint32(sizes[i])
