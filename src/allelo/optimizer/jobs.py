@@ -74,12 +74,13 @@ class Jobs:
             points, values = points[count:], values[count:]
 
     def run_compiled(self, callee: loops.Callee, rules: loops.Rules) -> bool:
-        """Evaluate the current job's work in one compiled loop. Gives False if that work cannot run there."""
+        """Evaluate the current job in compiled loops. Gives False if its work cannot run there."""
         log, job = self.log, self.current()
         if job is None or job.work is None or self._runs_uncompiled(job) or job.work.points.dtype != log.space.dtype:
             return False
-        is_watched, goes_on = self.on_iteration is not None, True
-        while goes_on and job.work is not None:
+        is_watched = self.on_iteration is not None
+        goes_on = True
+        while goes_on and job.work is not None and job.work.points.dtype == log.space.dtype:
             before = log.calls
             try:
                 log.calls, log.best, goes_on = loops.run_work(
@@ -89,9 +90,9 @@ class Jobs:
                 log.calls, log.best = int(log.tally["calls"]), float(log.tally["best"])
                 raise
             if not self.generational:
-                job.account.charge(log.archive.values[log.archive.rows(log.stored - (log.calls - before))])
+                job.account.charge(log.newest_values(log.calls - before))
             self.advance(job)
-            goes_on = goes_on and self.generational and not is_watched  # a generation can take microseconds
+            goes_on = goes_on and not is_watched  # a job's next work may take only microseconds
         return True
 
     def _runs_uncompiled(self, job: RunningJob) -> bool:

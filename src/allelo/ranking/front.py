@@ -39,10 +39,11 @@ class Front:
     def add(self, point: Codes, gains: list[float], given: Any = None) -> None:
         if gains != self._dominator and all(map(operator.ge, self._dominator, gains)):
             return
-        held, column = self._gains[:, : len(self)], np.array(gains)[:, None]
-        as_good = (held >= column).all(axis=0)
-        if as_good.any():
-            place = int(as_good.argmax())
+        held = self._gains[:, : len(self._members)]
+        column = np.array(gains)[:, None]
+        as_good = np.logical_and.reduce(held >= column).nonzero()[0]
+        if len(as_good):
+            place = int(as_good[0])
             if (rival := held[:, place].tolist()) != gains:
                 self._dominator = rival
                 return

@@ -134,6 +134,10 @@ class Log:
     def newest_value(self) -> float:
         return float(self.archive.values[(self.stored - 1) % len(self._scores)])
 
+    def newest_values(self, count: int) -> Floats:
+        end = self.stored % len(self._scores)
+        return self.archive.values[slice(end - count, end) if count <= end else self.archive.rows(self.stored - count)]
+
     def scores(self, rows: Ints) -> Floats:
         return self._scores[rows] if self.fitness else self.archive.values[rows, None]
 

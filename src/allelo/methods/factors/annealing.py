@@ -26,7 +26,7 @@ def anneal(terms: Terms, start: Codes, steps: int, heat: float, stream: Stream) 
         stream: Random numbers.
     """
     table = terms.table._replace(cells=terms.table.cells[: terms.count])
-    temperature = heat * float(np.median(abs(table.weights[: terms.count])))
+    temperature = heat * float(np.sort(abs(table.weights[: terms.count]))[terms.count // 2])
     index = _index(table, start)
     used_cells = np.flatnonzero(np.diff(index.first))
     annealed = start.copy()

@@ -54,10 +54,12 @@ class ExactModel:
         context: The run.
         relevant: The variables that are known to affect the value. They are probed first.
         scale: The scale on which the objective is taken to be a sum.
+        effort: Steps of annealing on a nearly complete model, for each evaluation that it has cost.
     """
 
-    def __init__(self, context: Context, relevant: Sequence[int], scale: Scale = LINEAR) -> None:
+    def __init__(self, context: Context, relevant: Sequence[int], scale: Scale = LINEAR, effort: int = 300) -> None:
         self.context = context
+        self.effort = effort
         self.relevant = relevant
         self.prober = Prober(context, relevant, scale)
         self.terms = self.prober.terms
@@ -170,7 +172,7 @@ class ExactModel:
         exact = maximum(self.terms, self.best) if self.nearly_complete else None
         self.solved = exact is not None
         if exact is None:  # the effort keeps in step with the evaluations, so that the time for each is bounded
-            self._anneal(steps=spent * (300 if self.nearly_complete else 10))
+            self._anneal(steps=spent * (self.effort if self.nearly_complete else 10))
         else:
             self.best = exact
         self.context.updated(self.terms)

@@ -20,6 +20,7 @@ from allelo.work.work import Job
 SAMPLE = 30  # results from which the outcomes' units are taken
 WARM_UP = 3  # evaluations of evolution for each value in the space, which give the model a good anchor
 LONGEST_ASCENT = 20  # of the pyramid, in evaluations for each value in the space
+EFFORT = 40  # steps of annealing on the models for each evaluation; five times as many found no more of the front
 
 # Evolution's evaluations for each one of another engine's.
 WHILE_LEARNING = 0.1
@@ -66,7 +67,7 @@ def _beside(context: Context, evolution: Iterator[Job], jobs: Iterator[tuple[Job
 def _modelling(context: Context, scale: Floats) -> Iterator[tuple[Job, float]]:
     """Learn the terms of one weighted sum, and now and then evaluate the front that they predict."""
     context.reweigh(context.rng.uniform(0.8, 1.2, len(scale)) / scale)  # random, so that no two terms cancel
-    model = ExactModel(context, np.flatnonzero(context.sizes > 1).tolist())
+    model = ExactModel(context, np.flatnonzero(context.sizes > 1).tolist(), effort=EFFORT)
     outcomes = OutcomeModels(context, model.terms, scale)
     searched_at = context.stored
     for job in model.jobs():
@@ -76,7 +77,9 @@ def _modelling(context: Context, scale: Floats) -> Iterator[tuple[Job, float]]:
             searched_at = context.stored
             # Time and evaluations keep in step with the run's, and go mostly to a model that has just become good.
             ripe = model.nearly_complete and model.learning
-            points = outcomes.front(effort=waited * (60 if ripe else 6))[: waited if ripe else waited // 10]
+            points = outcomes.front(effort=waited * (EFFORT if ripe else EFFORT // 10))[
+                : waited if ripe else waited // 10
+            ]
             if len(points):
                 yield try_points(points), 0
 
