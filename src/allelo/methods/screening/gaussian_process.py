@@ -17,7 +17,7 @@ from allelo.methods.screening.embedding import Embedding
 
 JITTER = 1e-7  # of the diagonal, so that it can be factored when points repeat
 FARTHEST = 4  # prior deviations that a parameter may move
-FIRST_STRIDE = 0.15  # of each fit, in prior deviations
+FIRST_STRIDE = 0.2  # of each fit, in prior deviations
 
 
 class GaussianProcess:

@@ -16,7 +16,7 @@ class Settings:
     total_weight: float = 0.7  # when all variables differ; so little says that effects mostly add up
     smooth: float = 0.85  # from end to end of an order, as a multiple of a change of choice
     rough: float = 0.09  # the same, for the part that grows linearly, and so allows for kinks
-    plain: float = 0.06  # between any two values of a short order, since one may be special, such as a power of two
+    plain: float = 0.1  # between any two values of a short order, since one may be special, such as a power of two
     described: float = 0.5  # the share of the features in the distance between two described choices
     shared: float = 0.15  # of the counts of a choice among variables that offer the same ones; 0 leaves them out
     pieces: int = 6  # that an order is cut into, each with its own roughness
@@ -29,7 +29,7 @@ class Settings:
     part_spread: float = 1.0  # of the smooth, rough and plain parts of one variable
     column_spread: float = 0.35  # of one choice, or one piece of an order
     feature_spread: float = 1.8  # most features of a described choice are beside the point
-    additive: float = 0.5  # the variance of a purely additive part, which carries trends far from the results
+    additive: float = 0.3  # the variance of a purely additive part, which carries trends far from the results
     additive_spread: float = 1.2
     nugget: float = 0.012  # the share of the variance that no variable explains
     fine_nugget: float = 0.0003  # the same where an order is long, so that the search can close in along it
@@ -47,5 +47,5 @@ class Settings:
     most_boxes: int = 256  # that the hypervolume is summed over; many objectives would need millions
     candidates: int = 320  # around the good points and at random
     climbers: int = 3  # the best candidates, which then climb the acquisition function
-    climbs: int = 3  # steps of each; more gained nothing
+    climbs: int = 6  # steps of each, at most
     tries: int = 40  # neighbours for each step
