@@ -73,6 +73,11 @@ def test_kernels_work_when_a_private_name_of_numba_has_moved(start, name):
     assert answer(start(before=moved)) == ("42", False)
 
 
+def test_kernels_run_as_plain_python_when_numba_is_switched_off(start, tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
+    subprocess.run([sys.executable, "-c", "from mine import twice; assert twice(21) == 42"], cwd=tmp_path, check=True)
+
+
 def test_the_compiler_is_watched_only_within_the_block():
     events = []
     with internals.watching_compiler(lambda: events.append(1), lambda: events.append(-1)):

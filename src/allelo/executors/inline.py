@@ -29,7 +29,7 @@ class OutOfTime(Exception):
 
 
 class OneByOne:
-    """Calls an objective that gives a bare number. Where it can, a compiled loop does the asking and the telling."""
+    """Calls the objective on one point at a time. Where it can, a compiled loop does the asking and the telling."""
 
     def __init__(self, search: Search, objective: Objective, uninterrupted: Uninterrupted, clock: Clock) -> None:
         self.search = search
@@ -49,12 +49,14 @@ class OneByOne:
         calls = 1
         while True:
             began = time.monotonic()
+            before = search.log.calls
             try:
                 has_run = may_compile and self._run_compiled(callee, calls)
             except OutOfTime:
                 has_run = True
             if has_run:
-                calls = min(4 * calls, 2**30) if time.monotonic() - began < SLICE / 4 else max(calls // 2, 1)
+                is_quick = time.monotonic() - began < SLICE / 4
+                calls = max(calls, 4 * (search.log.calls - before)) if is_quick else max(calls // 2, 1)
             else:
                 for row in [row for handout in search.ask(count) for row in handout.rows()]:
                     if search.halted:
@@ -85,7 +87,7 @@ class OneByOne:
 
 
 class WithOutcomes(OneByOne):
-    """The same for named outcomes. Python keeps those and the loop keeps the value, so Ctrl-C must not fall between."""
+    """For named outcomes. Python keeps those and the loop keeps the value, so Ctrl-C must not fall between."""
 
     def _address(self) -> None:
         return None

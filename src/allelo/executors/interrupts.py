@@ -31,7 +31,7 @@ class Uninterrupted:
             self.__exit__()
             return function(argument)
         finally:
-            self.depth += 1
+            self.__enter__()
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Every use of a name that Numba does not promise to keep. If one moves, runs get slower but still work."""
 
+import gc
 import hashlib
 import pickle
 import sys
@@ -29,6 +30,12 @@ def call_from_kernels(dispatcher: Any, part: Any) -> None:
     """Make kernels that call a Numba function get `part` instead. A wrapper can take longer to compile than it does."""
     with suppress(*MOVED):
         dispatcher.get_call_template, dispatcher.get_overload = part.get_call_template, part.get_overload
+
+
+def pause_collector_for(dispatcher: Any) -> None:
+    """Compiling makes so many objects that looking for garbage among them would take a tenth of its time."""
+    with suppress(*MOVED):
+        dispatcher.compile = _collector_paused()(dispatcher.compile)
 
 
 def keep_on_disk(dispatcher: Any, function: Callable[..., Any]) -> None:
@@ -61,6 +68,17 @@ def watching_compiler(started: Callable[[], None], ended: Callable[[], None]) ->
             listener = type("Listener", (event.Listener,), hooks)()
             stack.enter_context(event.install_listener("numba:compiler_lock", listener))
         yield
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _if_known(options: dict[str, bool]) -> dict[str, bool]:

@@ -1,8 +1,6 @@
 """The decorators that turn a function into a kernel: compiled on first use, and kept on disk."""
 
-import gc
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
@@ -36,17 +34,5 @@ def _compiled(function: F, **options: Any) -> F:
     part = numba.njit(**options, **internals.without("cfunc", "cpython"))(function)
     internals.call_from_kernels(dispatcher, part)
     internals.keep_on_disk(dispatcher, function)
-    dispatcher.compile = _collector_paused()(dispatcher.compile)
+    internals.pause_collector_for(dispatcher)
     return cast(F, dispatcher)
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Compiling makes so many objects that looking for garbage among them would take a tenth of its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

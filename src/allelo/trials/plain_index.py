@@ -25,7 +25,9 @@ class PlainIndex:
             self._read = 0
         for serial in range(max(self._read, oldest), stored):
             key = archive.points[serial % capacity].tobytes()
-            if self._serials.get(key, -1) < oldest or not math.isnan(archive.values[serial % capacity]):
+            held = self._serials.get(key, -1)
+            is_success_held = held >= oldest and archive.values[held % capacity] > -math.inf
+            if not is_success_held or archive.values[serial % capacity] > -math.inf:
                 self._serials[key] = serial
         self._read = stored
         serials = [self._serials.get(key, -1) for key in row_keys(points.astype(archive.points.dtype, copy=False))]

@@ -54,9 +54,8 @@ class Terms(Inspectable):
             cells=np.empty((64, MAX_ORDER), np.int32),
             weights=np.empty(64),
         )
-        self._values = (np.arange(sizes.sum()) - self.table.offsets[self.table.variable]).astype(
-            anchor.dtype
-        )  # by cell
+        values = np.arange(sizes.sum()) - self.table.offsets[self.table.variable]
+        self._values = values.astype(anchor.dtype)  # by cell
 
     def add(self, changes: Changes, weight: float) -> None:
         if self.count == len(self.table.weights):

@@ -77,9 +77,8 @@ def _modelling(context: Context, scale: Floats) -> Iterator[tuple[Job, float]]:
             searched_at = context.stored
             # Time and evaluations keep in step with the run's, and go mostly to a model that has just become good.
             ripe = model.nearly_complete and model.learning
-            points = outcomes.front(effort=waited * (EFFORT if ripe else EFFORT // 10))[
-                : waited if ripe else waited // 10
-            ]
+            effort = waited * (EFFORT if ripe else EFFORT // 10)
+            points = outcomes.front(effort)[: waited if ripe else waited // 10]
             if len(points):
                 yield try_points(points), 0
 
