@@ -93,17 +93,9 @@ class Screen:
         novelty = Novelty(self.embedding, np.concatenate([self.models.points, pending]))
         candidates = context.random_points(self.settings.candidates // 4)
         turn = context.stored + len(pending)
-        if turn < self.settings.first:
-            candidates = _towards_the_ends(context.space, candidates)
-        elif context.start is not None and turn >= 2 * self.settings.first and turn % 4:  # far from it, all may be dead
+        if context.start is not None and turn >= 2 * self.settings.first and turn % 4:  # far from it, all may be dead
             candidates = context.space.neighbours(context.rng, np.tile(context.start, (len(candidates), 1)))
         return CandidateSearch(context, novelty, self.settings).best_of(candidates, climbs=0)
-
-
-def _towards_the_ends(space: Space, points: Codes) -> Codes:
-    """Chebyshev's spacing. Points near the ends of an order show its trend best, and are often good themselves."""
-    positions = space.positions(points)
-    return space.at(np.where(space.ordered, (1 - np.cos(np.pi * positions)) / 2, positions))
 
 
 class Elite(Inspectable):

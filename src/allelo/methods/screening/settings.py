@@ -6,7 +6,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Settings:
     # The results that the models hold.
-    first: int = 3  # points before there is a model; even so few predict better than chance
+    first: int = 4  # points before there is a model; even so few predict better than chance
     most: int = 250  # fitting takes their number cubed
     best_share: float = 0.3  # of those are the best results, and the rest are the newest
     growth: float = 0.15  # of the results between fits, since one more result changes little
