@@ -16,8 +16,7 @@ from allelo.arrays import Floats
 from allelo.methods.screening.embedding import Embedding
 
 JITTER = 1e-7  # of the diagonal, so that it can be factored when points repeat
-FARTHEST = 4  # prior deviations that a parameter may move
-FIRST_STRIDE = 0.2  # of each fit, in prior deviations
+FARTHEST = 5  # prior deviations that a parameter may move
 
 
 class GaussianProcess:
@@ -60,7 +59,7 @@ class GaussianProcess:
             steps: How many to take.
         """
         self._centre = rows.mean(axis=0)
-        strides = np.full(len(self._parameters), FIRST_STRIDE)
+        strides = np.full(len(self._parameters), 0.3)
         previous = np.zeros(len(self._parameters))
         for _ in range(steps):
             self._adopt_parameters(nugget)
