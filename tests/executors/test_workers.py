@@ -230,15 +230,17 @@ def test_a_wait_for_dask_is_shown_and_ends_at_the_time_limit(empty_cluster, caps
     assert "waiting for the Dask cluster" in capsys.readouterr().err
 
 
-def test_time_in_dasks_queue_does_not_count_but_a_hang_does(empty_cluster, tmp_path):
+@pytest.mark.parametrize("size", [1, 2])  # on one worker, every other call is queued behind the hang
+def test_time_in_dasks_queue_does_not_count_but_a_hang_does(size, empty_cluster, tmp_path):
     def objective(x):
+        assert distributed.get_worker()
         while x[0] == 0 and not (tmp_path / "released").exists():
             time.sleep(0.01)
         return x[0]
 
     cluster, client = empty_cluster
-    threading.Timer(2, cluster.scale, [2]).start()
-    result = allelo.minimize(objective, [6], budget=6, executor=client, workers=4, timeout=1.5, noisy=False)
+    threading.Timer(2, cluster.scale, [size]).start()
+    result = allelo.minimize(objective, [6], budget=6, start=[0], executor=client, workers=4, timeout=1.5, noisy=False)
     (tmp_path / "released").touch()
     assert (result.fun, np.isnan(result.history["value"]).sum()) == (1, 1)
 

@@ -1,14 +1,15 @@
 """Evaluation on a Dask cluster, which may grow and shrink."""
 
 import sys
-import threading
 import time
 import uuid
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
+from contextvars import copy_context
 from functools import partial
 from typing import Any
 
-from distributed import KilledWorker, get_worker
+from distributed import KilledWorker, get_worker, secede
+from distributed.threadpoolexecutor import ThreadPoolExecutor
 
 from allelo.executors.call import Call
 from allelo.executors.pools import OnExecutor, Results
@@ -76,9 +77,10 @@ def _call_with_alarm(call: Call, point: _Opaque, number: int, timeout: float | N
     """The clock runs on the worker, so time in a queue never counts, and it stops if the worker is lost."""
     if timeout is None:
         return call(point.x)
-    alarm = threading.Timer(timeout, get_worker().log_event, [topic, number])
-    alarm.start()
-    try:
-        return call(point.x)
-    finally:
-        alarm.cancel()
+    thread = ThreadPoolExecutor(1)  # Dask's own, whose threads do not keep a worker from closing
+    running: Future[Measurement] = thread.submit(copy_context().run, call, point.x)
+    thread.shutdown(wait=False)
+    if not wait([running], timeout).done:
+        get_worker().log_event(topic, number)
+        secede()  # or the calls that Dask has queued on this worker could wait behind this one for ever
+    return running.result()
