@@ -22,7 +22,7 @@ from allelo.trials.journal import Journal, PathLike
 
 MOST_WORKERS = 10_000
 
-Objective = Callable[[Any], Any]
+type Objective = Callable[[Any], Any]
 
 
 def minimize(objective: Objective, space: SpaceLike, **options: Any) -> Result:

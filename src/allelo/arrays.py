@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Codes = NDArray[Any]  # a point, or one a row: the code of each listed value, or a continuous value
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
-Bools = NDArray[np.bool_]
-Record = NDArray[Any]  # one structured entry: the mutable counters that Python and compiled code share
+type Codes = NDArray[Any]  # a point, or one a row: the code of each listed value, or a continuous value
+type Floats = NDArray[np.float64]
+type Ints = NDArray[np.int64]
+type Bools = NDArray[np.bool_]
+type Record = NDArray[Any]  # one structured entry: the mutable counters that Python and compiled code share
 
 MOST_VARIABLES = 1_000_000
 
@@ -39,7 +39,7 @@ def distinct_rows(points: Codes) -> tuple[Ints, Ints]:
     """Where each different row first stands, in order, and for every row which of those it equals."""
     keys = row_keys(points)
     seen: dict[bytes, int] = {}
-    earliest = np.fromiter(map(seen.setdefault, keys, range(len(keys))), np.int64, len(keys))
+    earliest = np.fromiter(map(seen.setdefault, keys, range(len(keys)), strict=True), np.int64, len(keys))
     is_first = earliest == np.arange(len(keys))
     return np.flatnonzero(is_first), (is_first.cumsum() - 1)[earliest]
 

@@ -211,6 +211,15 @@ def test_a_dask_cluster_survives_a_killed_worker(tmp_path):
     assert "Best value: 1\n" in printed
 
 
+def test_an_objective_that_uses_a_lazy_import_reaches_the_workers():
+    script = """
+lazy from statistics import fmean
+import allelo
+print(allelo.maximize(lambda x: fmean(x), [3, 2], budget=6, workers=2).fun)
+"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "1.5\n"
+
+
 @pytest.fixture
 def empty_cluster():
     options = {

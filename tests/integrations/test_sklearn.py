@@ -72,8 +72,11 @@ def test_routed_weights_and_groups_arrive(table):
         selector = make_pipeline(best_one(model, GroupKFold(2)), model).fit(table, y, **metadata)[0]
         assert list(selector.get_feature_names_out()) == ["a"]
         assert list(best_one(model).fit(table, y).get_feature_names_out()) == ["d"]
-        with pytest.raises(ValueError, match="sample_weight"):
-            best_one(LinearRegression()).fit(table, y, sample_weight=trusted)
+        unasked = best_one(LinearRegression())  # scikit-learn asks for the weights on its behalf
+        assert list(unasked.fit(table, y, sample_weight=trusted * 1.0).get_feature_names_out()) == ["a"]
+        no_help = sklearn.config_context(enable_metadata_auto_requests=False)
+        with no_help, pytest.raises(ValueError, match="sample_weight"):
+            unasked.fit(table, y, sample_weight=trusted)
 
 
 def test_weights_and_groups_arrive_without_routing(table):

@@ -3,6 +3,7 @@
 import io
 import sys
 from typing import Annotated
+lazy from importlib import metadata  # slow to import
 
 import typer
 
@@ -30,8 +31,6 @@ for command in (
 @app.callback(invoke_without_command=True)
 def options(version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
     if version:
-        from importlib import metadata  # slow to import
-
         print(f"allelo {metadata.version('allelo')}")
         raise typer.Exit
 

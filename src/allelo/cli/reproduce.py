@@ -5,8 +5,12 @@ from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
+lazy from rich import console, progress, table
 
 from allelo import checks
+lazy from allelo.figures import new_figure
+lazy from allelo.lab.experiments import EXPERIMENTS
+lazy from allelo.lab.reproduce import missing_cells, publish, run_cells
 
 
 def reproduce(
@@ -17,12 +21,6 @@ def reproduce(
     finished: Annotated[bool, Option("--finished", help="Run nothing; report on the cells done so far.")] = False,
 ) -> None:
     """Repeat the two papers' experiments, try their open questions, and judge each claim."""
-    from rich import console, progress, table
-
-    from allelo.figures import new_figure
-    from allelo.lab.experiments import EXPERIMENTS
-    from allelo.lab.reproduce import missing_cells, publish, run_cells
-
     if name is not None:
         checks.one_of("NAME", name, EXPERIMENTS)
     new_figure()  # fail now if Matplotlib is absent

@@ -6,25 +6,23 @@ import shlex
 import sys
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
 from allelo.cli.paths import DEFAULT, Out, Source, check_new, check_sheet
-
-if TYPE_CHECKING:
-    from allelo.optimizer.result import Result
-    from allelo.study.file import Study
-    from allelo.trials.journal import Journal
+lazy from allelo.optimizer.result import Result
+lazy from allelo.optimizer.stored import result_of
+lazy from allelo.study import standing, tables
+lazy from allelo.study.file import Study, load
+lazy from allelo.study.report import page
+lazy from allelo.trials.journal import Journal
 
 SQLITE = b"SQLite format 3\0"  # how every journal begins
 
 
 def status(file: Source = DEFAULT, as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False) -> None:
     """Show the best point so far, or the front of several objectives."""
-    from allelo.optimizer.stored import result_of
-    from allelo.study import standing
-
     journal, study = _opened(file)
     with journal:
         if as_json:
@@ -35,9 +33,6 @@ def status(file: Source = DEFAULT, as_json: Annotated[bool, Option("--json", hel
 
 def export(file: Source = DEFAULT, out: Out = None) -> None:
     """Print every evaluation as CSV, with all of its outcomes."""
-    from allelo.optimizer.stored import result_of
-    from allelo.study import standing, tables
-
     check_sheet(out)
     journal, _ = _opened(file)
     with journal:
@@ -50,8 +45,6 @@ def report(
     file: Source = DEFAULT, out: Annotated[Path | None, Option(help="By default, beside STUDY.")] = None
 ) -> None:
     """Write an HTML page on the best points, what mattered and what failed."""
-    from allelo.study.report import page
-
     path = out or file.with_suffix(".html")
     if path.exists() and b"allelo report</title>" not in path.read_bytes()[:2000]:
         check_new(path)  # only an earlier report is replaced
@@ -64,11 +57,8 @@ def report(
     print(f"Wrote {path}")
 
 
-def show(journal: "Journal", study: "Study | None", result: "Result | None" = None) -> None:
+def show(journal: Journal, study: Study | None, result: Result | None = None) -> None:
     """Print how a study stands. A run that has just ended passes its own result."""
-    from allelo.optimizer.stored import result_of
-    from allelo.study import standing
-
     result = result or result_of(journal)
     facts = standing.facts(journal, result)
     for line in standing.best_lines(result):
@@ -80,13 +70,9 @@ def show(journal: "Journal", study: "Study | None", result: "Result | None" = No
         print(facts["message"])
 
 
-def _opened(path: Path) -> "tuple[Journal, Study | None]":
-    from allelo.trials.journal import Journal
-
+def _opened(path: Path) -> tuple[Journal, Study | None]:
     if path.suffix == ".db" or _begins_with(path, SQLITE):
         return Journal(path), None
-    from allelo.study.file import load
-
     study = load(path)
     return study.journal(write=False), study
 

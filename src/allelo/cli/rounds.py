@@ -3,16 +3,17 @@
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from allelo import checks
 from allelo.cli.paths import DEFAULT, Out, StudyFile, check_sheet
-
-if TYPE_CHECKING:
-    from allelo.study.file import Study
-    from allelo.trials.events import Entry
+lazy from allelo.study import rounds, tables
+lazy from allelo.study.digits import shown
+lazy from allelo.study.file import Study, load
+lazy from allelo.study.rounds import Round, by_row
+lazy from allelo.trials.events import Entry
 
 
 def ask(
@@ -23,9 +24,6 @@ def ask(
     out: Out = None,
 ) -> None:
     """Print a sheet of points to measure, with an empty column for each outcome."""
-    from allelo.study import rounds, tables
-    from allelo.study.file import load
-
     study = load(file)
     check_sheet(out)
     with study.journal(write=not pending) as journal:
@@ -49,9 +47,6 @@ def tell(
     decimal: Annotated[str | None, Option(help="The decimal mark, . or , if the sheet leaves it open.")] = None,
 ) -> None:
     """Take back a sheet. Empty results wait, "failed" is a failure, and a row with no trial is your own."""
-    from allelo.study.file import load
-    from allelo.study.rounds import Round, by_row
-
     checks.one_of("--decimal", decimal or ".", ".,")
     study = load(file)
     with study.journal(write=True) as journal:
@@ -65,9 +60,7 @@ def tell(
         print(f"The {name} is kept as a fraction, as a spreadsheet keeps it: 92% is 0.92.")
 
 
-def _blank_sheet(study: "Study", entries: "list[Entry]") -> Iterator[list[Any]]:
-    from allelo.study.digits import shown
-
+def _blank_sheet(study: Study, entries: list[Entry]) -> Iterator[list[Any]]:
     yield list(study.headings.values())
     for entry in entries:
         if entry.point is not None:

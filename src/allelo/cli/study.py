@@ -8,9 +8,13 @@ from importlib import resources
 from typing import Annotated, Any
 
 from typer import Option
+lazy from distributed import Client
 
 from allelo.cli.paths import DEFAULT, StudyFile, check_new
 from allelo.cli.results import show
+lazy from allelo.api import solve
+lazy from allelo.executors.command import threads
+lazy from allelo.study.file import load
 
 
 def init(file: StudyFile = DEFAULT) -> None:
@@ -28,10 +32,6 @@ def run(
     seed: Annotated[int | None, Option(min=0)] = None,
 ) -> None:
     """Search by running the study's command. Running it again resumes."""
-    from allelo.api import solve
-    from allelo.executors.command import threads
-    from allelo.study.file import load
-
     study = load(file)
     if study.command is None:
         raise ValueError(f"{file} has no command; add one, or measure in rounds with `allelo ask` and `allelo tell`")
@@ -68,7 +68,6 @@ def _end_as_on_ctrl_c() -> None:
 
 def _client(address: str) -> Any:
     try:
-        from distributed import Client
+        return Client(address)
     except ModuleNotFoundError:
         raise ModuleNotFoundError("--scheduler needs Dask: pip install distributed (allelo's extra 'dask')") from None
-    return Client(address)

@@ -8,7 +8,7 @@ from typing import Any
 PLACEHOLDER = re.compile(r"\{\{([^{}]+)\}\}|\{([^{}]+)\}")
 BUILT_IN = ["*", "scratch", "slot"]
 
-Arguments = Sequence[str | Sequence[str]]  # an inner list is a group, which is passed or dropped as a whole
+type Arguments = Sequence[str | Sequence[str]]  # an inner list is a group, which is passed or dropped as a whole
 
 
 def placeholders(arguments: Arguments) -> set[str]:

@@ -1,15 +1,25 @@
 """One call of the objective, wherever it runs. Workers import this, so it stays light."""
 
+import copyreg
 import os
 import signal
 import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import LazyImportType
 from typing import Any
 
 from allelo.executors.processes import kill_tree
 from allelo.trials.measurement import Measurement, outcomes_of
+
+
+def _itself[T](value: T) -> T:
+    return value
+
+
+# A script's objective travels with the global names that it uses, and pickle refuses those of a `lazy import`.
+copyreg.pickle(LazyImportType, lambda name: (_itself, (name.resolve(),)))
 
 
 class Failure(Exception):

@@ -18,6 +18,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any, ClassVar
 
+lazy import filelock  # slow to import
+
 from allelo.executors import output, processes
 from allelo.executors.arguments import BUILT_IN, Arguments, expand, placeholders
 from allelo.executors.call import Failure
@@ -161,8 +163,6 @@ class Command:
             yield self._take_slot(held) if "slot" in placeholders(self.arguments) else 0
 
     def _take_slot(self, held: ExitStack) -> int:
-        import filelock  # slow to import
-
         owner = hashlib.sha256(repr((Path.home(), self.folder, self.arguments)).encode()).hexdigest()[:16]
         stem = Path(tempfile.gettempdir(), f"allelo-slot-{owner}")
         slots = itertools.count()

@@ -28,7 +28,7 @@ class Pace(NamedTuple):
     generation: int = 1
 
     @staticmethod
-    def of(variables: int, batch_size: int | None, vectorized: bool, pool: Pool | None = None) -> "Pace":
+    def of(variables: int, batch_size: int | None, vectorized: bool, pool: Pool | None = None) -> Pace:
         if batch_size:
             return Pace(batch_size, overdraw=True, generation=batch_size)
         if pool and (pool.slots > 1 or pool.is_elastic):

@@ -17,7 +17,7 @@ from allelo.optimizer.search import Handout, Search
 from allelo.ranking.goal import MissingOutcome
 from allelo.trials.measurement import Measurement, as_failure
 
-Steps = Generator[None, None, None]
+type Steps = Generator[None]
 
 SLICE = 0.02  # seconds in a compiled loop before Python gets to see Ctrl-C
 SIDE_BY_SIDE = 32  # jobs of a sequential method, to fill the batches of a vectorized objective

@@ -5,9 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import FrameType
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
 class Uninterrupted:
@@ -25,7 +23,7 @@ class Uninterrupted:
         if self.pressed and not self.depth:
             signal.raise_signal(signal.SIGINT)
 
-    def except_in(self, function: Callable[[Any], T], argument: Any) -> T:
+    def except_in[T](self, function: Callable[[Any], T], argument: Any) -> T:
         """Within the block, make one call that Ctrl-C may end."""
         try:
             self.__exit__()

@@ -94,7 +94,7 @@ def json_object(output: str) -> dict[str, Any] | None:
     for candidate in (last_line, text[text.rfind("\n{") + 1 :]):
         try:
             found = json.loads(candidate)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             continue
         if isinstance(found, dict):
             return found

@@ -23,6 +23,8 @@ from allelo.optimizer.run import Run
 from allelo.problems import IOH, Problem
 from allelo.trials.journal import Journal
 from allelo.trials.measurement import TIMED_OUT
+lazy from allelo.executors.dask import OnDask
+lazy from allelo.executors.workers import OnWorkers  # loky is slow to import
 
 
 @dataclass(frozen=True)
@@ -129,12 +131,8 @@ class Plan:
         if not self.is_remote:
             return Here(objective, self.vectorized)
         if self.executor is None:
-            from allelo.executors.workers import OnWorkers  # loky is slow to import
-
             return OnWorkers(call, space, self.workers or 1, self.timeout)
         if "distributed" in sys.modules and isinstance(self.executor, sys.modules["distributed"].Client):
-            from allelo.executors.dask import OnDask
-
             return OnDask(self.executor, call, space, self.workers, self.timeout)
         slots = self.workers or getattr(self.executor, "_max_workers", os.cpu_count() or 1)
         return OnExecutor(self.executor, call, space, slots, self.timeout)

@@ -17,7 +17,7 @@ from allelo.trials.measurement import TIMED_OUT, Measurement
 
 POLL = 0.05  # seconds
 
-Results = dict[int, Measurement]  # by trial number
+type Results = dict[int, Measurement]  # by trial number
 
 
 class Pool(ABC):

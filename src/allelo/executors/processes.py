@@ -16,6 +16,7 @@ from contextlib import contextmanager, suppress
 from functools import cache, partial
 
 import psutil
+lazy import loky
 
 THREAD_VARIABLES = [
     "OMP_NUM_THREADS",
@@ -34,9 +35,7 @@ def thread_limits(workers: int) -> dict[str, str]:
     """Environment variables that give each worker its share of the cores, unless the user has set a limit."""
     if workers == 1 or "OMP_NUM_THREADS" in os.environ:  # the other libraries follow this one
         return {}
-    from loky import cpu_count  # it knows of affinity and of a container's quota
-
-    share = max(cpu_count() // workers, 1)
+    share = max(loky.cpu_count() // workers, 1)  # loky knows of affinity and of a container's quota
     return {name: os.environ.get(name, str(share)) for name in THREAD_VARIABLES}
 
 

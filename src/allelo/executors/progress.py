@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+lazy from rich import console, progress  # slow to import, and most scripts show no bar
+
 from allelo.optimizer.run import Run
 from allelo.ranking.fitness import INFEASIBLE
 from allelo.ranking.playoff import mean
@@ -17,8 +19,6 @@ def progress_bar(run: Run, shown: bool) -> Iterator[Callable[[], None]]:
     if not shown:
         yield lambda: None
         return
-    from rich import console, progress  # slow to import, and most scripts show no bar
-
     columns = progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeElapsedColumn(), "{task.description}"
     with progress.Progress(*columns, console=console.Console(stderr=True), redirect_stdout=False) as bar:
         task = bar.add_task("", total=run.search.options.budget)

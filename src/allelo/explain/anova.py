@@ -7,8 +7,8 @@ import numpy as np
 
 from allelo.arrays import Codes, Floats
 
-Scope = tuple[int, ...]
-Tables = dict[Scope, Floats]  # each has an axis for each variable of its scope
+type Scope = tuple[int, ...]
+type Tables = dict[Scope, Floats]  # each has an axis for each variable of its scope
 
 
 def components(tables: Tables) -> Tables:

@@ -24,7 +24,7 @@ SPARE_ROWS = 20  # beyond the number of coefficients, for any test to be made
 CURVE_ERROR = 1e-3  # of the variance. Curves are approximate, so a pair that explains less is no evidence
 ROUNDING = 1e-6  # of a sum of squares of columns, whose entries are from 0 to 1
 
-Pair = tuple[int, int]
+type Pair = tuple[int, int]
 
 
 class Found(NamedTuple):
@@ -112,7 +112,8 @@ class Stepwise:
         return weakest not in self.chosen
 
     def _has_room(self, residuals: Floats) -> bool:
-        return len(self.chosen) < MOST_PAIRS and self.span.shape[1] < MOST_COLUMNS and residuals.std() > self.floor
+        is_small = len(self.chosen) < MOST_PAIRS and self.span.shape[1] < MOST_COLUMNS
+        return is_small and bool(residuals.std() > self.floor)
 
     def _shortlist(self, residuals: Floats) -> Iterator[tuple[Pair, Floats]]:
         """The pairs that look best by a rough score, with their columns."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from scipy.interpolate import BSpline  # slow to import
 
 from allelo.arrays import Codes, Floats, Ints
 from allelo.space import Space
@@ -82,8 +83,6 @@ def basis(levels: Levels, i: int, splines: int | None = None) -> Floats:
 
 
 def _splines(positions: Floats, count: int) -> Floats:
-    from scipy.interpolate import BSpline  # slow to import
-
     degree = min(count - 1, 3)
     knots = np.pad(np.linspace(0, 1, count - degree + 1), degree, "edge")
     return np.asarray(BSpline.design_matrix(positions.clip(0, 1), knots, degree).toarray())

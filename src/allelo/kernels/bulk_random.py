@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from allelo.kernels.jit import kernel, lean
 from allelo.kernels.random import Stream, fill
 
-Generators = NDArray[np.uint64]  # the state words a, b and c of each generator, then the counter that they share
+type Generators = NDArray[np.uint64]  # the state words a, b and c of each generator, then the counter that they share
 
 GENERATORS = 32
 STEPS = 4  # taken by a generator while its state is in registers

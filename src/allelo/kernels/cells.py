@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from allelo.arrays import Floats
 from allelo.kernels.jit import summing
 
-Cells = NDArray[np.uint16]  # the cell of each row
+type Cells = NDArray[np.uint16]  # the cell of each row
 SMALL = 6
 
 

@@ -1,35 +1,33 @@
 """The decorators that turn a function into a kernel: compiled on first use, and kept on disk."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 
 from allelo.kernels import internals
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 # Without Numba's runtime a function cannot allocate. In return it counts no references, which would cost
 # more than a step's own work, and so leaks none when an objective raises through it.
 LEAN = {"forceinline": True, "error_model": "numpy", **internals.runtime(False)}
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """A kernel that may allocate arrays."""
     return _compiled(function, error_model="numpy", **internals.runtime(True))
 
 
-def lean(function: F) -> F:
+def lean[F: Callable[..., Any]](function: F) -> F:
     """A kernel that allocates nothing and is inlined into its callers."""
     return _compiled(function, **LEAN)
 
 
-def summing(function: F) -> F:
+def summing[F: Callable[..., Any]](function: F) -> F:
     """A kernel that allocates nothing and may add in any order, so that its sums vectorise."""
     return _compiled(function, error_model="numpy", fastmath={"reassoc", "nsz"}, **internals.runtime(False))
 
 
-def _compiled(function: F, **options: Any) -> F:
+def _compiled[F: Callable[..., Any]](function: F, **options: Any) -> F:
     dispatcher = numba.njit(**options, **internals.without("cfunc"))(function)
     part = numba.njit(**options, **internals.without("cfunc", "cpython"))(function)
     internals.call_from_kernels(dispatcher, part)

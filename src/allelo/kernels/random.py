@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from allelo.kernels.jit import lean
 
-Stream = NDArray[np.uint64]  # one word of state
+type Stream = NDArray[np.uint64]  # one word of state
 
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
 

@@ -12,7 +12,7 @@ from allelo.lab.tasks import Workers, spawn, tabulate
 from allelo.methods.method import Method
 from allelo.optimizer.result import Result
 
-Rule = Callable[[Result], bool | None]
+type Rule = Callable[[Result], bool | None]
 
 
 def bisect(

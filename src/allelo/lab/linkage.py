@@ -13,7 +13,7 @@ from allelo.lab.tasks import Workers, tabulate
 from allelo.methods.method import Method
 from allelo.optimizer.result import Result
 
-Groups = Iterable[Iterable[Hashable]]
+type Groups = Iterable[Iterable[Hashable]]
 
 
 def count_dependencies(groups: Groups, truth: Groups) -> dict[str, int]:

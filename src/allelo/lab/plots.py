@@ -2,10 +2,11 @@
 
 from collections.abc import Hashable, Iterable
 from itertools import combinations, cycle
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.axes import Axes
 
 from allelo import checks
 from allelo.figures import new_figure
@@ -14,14 +15,11 @@ from allelo.lab.linkage import linked_pairs
 from allelo.lab.runs import Row
 from allelo.lab.statistics import Keys
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 MARKERS = "os^Dv<>"
 MOST_NAMES = 64
 
 
-def ecdf(table: pd.DataFrame, by: Keys | None = None, axes: "Axes | None" = None) -> "Axes":
+def ecdf(table: pd.DataFrame, by: Keys | None = None, axes: Axes | None = None) -> Axes:
     """The share of runs that is solved within so many evaluations. A curve ends where its longest run did.
 
     Args:
@@ -38,8 +36,8 @@ def ecdf(table: pd.DataFrame, by: Keys | None = None, axes: "Axes | None" = None
 
 
 def expected_running_time(
-    table: pd.DataFrame, x: str = "problem", by: Keys | None = None, axes: "Axes | None" = None
-) -> "Axes":
+    table: pd.DataFrame, x: str = "problem", by: Keys | None = None, axes: Axes | None = None
+) -> Axes:
     """Expected running times with 95% intervals. A cross on the top edge means that no run was solved.
 
     Args:
@@ -66,7 +64,7 @@ def expected_running_time(
     return _with_legend(axes, keys)
 
 
-def generations(table: pd.DataFrame, column: str = "entropy", axes: "Axes | None" = None) -> "Axes":
+def generations(table: pd.DataFrame, column: str = "entropy", axes: Axes | None = None) -> Axes:
     """One column over the iterations, with a line for each run.
 
     Args:
@@ -80,7 +78,7 @@ def generations(table: pd.DataFrame, column: str = "entropy", axes: "Axes | None
     return axes
 
 
-def network(model: Any, truth: Iterable[Iterable[Hashable]] | None = None, axes: "Axes | None" = None) -> "Axes":
+def network(model: Any, truth: Iterable[Iterable[Hashable]] | None = None, axes: Axes | None = None) -> Axes:
     """A model's variables on a circle, with an arrow from each parent to its child, or lines within each group.
 
     Args:
@@ -113,7 +111,7 @@ def network(model: Any, truth: Iterable[Iterable[Hashable]] | None = None, axes:
     return axes
 
 
-def _axes(axes: "Axes | None") -> "Axes":
+def _axes(axes: Axes | None) -> Axes:
     return axes or new_figure(shown=True).subplots()
 
 
@@ -132,7 +130,7 @@ def _plain(name: Any) -> str:
     return str(name).replace("$", r"\$")
 
 
-def _with_legend(axes: "Axes", keys: list[str]) -> "Axes":
+def _with_legend(axes: Axes, keys: list[str]) -> Axes:
     if keys:
         axes.legend(frameon=False)
     return axes

@@ -21,7 +21,7 @@ def missing_cells(experiments: Sequence[Experiment], full: bool, out: Path) -> l
     return sorted((cell for cell in cells.values() if not tasks.is_saved(path_of(cell, out))), key=_stalling)
 
 
-def run_cells(cells: Sequence[Cell], out: Path, workers: int | None) -> Generator[Path, None, None]:
+def run_cells(cells: Sequence[Cell], out: Path, workers: int | None) -> Generator[Path]:
     return tasks.save_missing({path_of(cell, out): cell.run for cell in cells}, workers or loky.cpu_count())
 
 

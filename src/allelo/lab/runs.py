@@ -16,7 +16,7 @@ from allelo.methods.method import Method
 from allelo.optimizer.result import Result
 from allelo.problems import IOH, Problem
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 ENDLESS = 2**62  # a budget
 
 

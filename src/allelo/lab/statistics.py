@@ -11,7 +11,7 @@ from scipy import stats
 from allelo import checks
 from allelo.lab.runs import Row
 
-Keys = str | Sequence[str]
+type Keys = str | Sequence[str]
 RESAMPLES = 2000
 # For each column of times: the one that says whether the time was observed, and the one with its lower bound.
 CENSORING = {
@@ -51,7 +51,7 @@ def summarize(table: pd.DataFrame, column: str, by: Keys = (), confidence: float
     return pd.DataFrame(summaries)
 
 
-def mean_with_interval(values: "pd.Series[float]", confidence: float = 0.95) -> Row:
+def mean_with_interval(values: pd.Series[float], confidence: float = 0.95) -> Row:
     mean = values.mean(skipna=False)
     if pd.api.types.is_bool_dtype(values):
         low, high = stats.binomtest(int(values.sum()), len(values)).proportion_ci(confidence, "wilson")

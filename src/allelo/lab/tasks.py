@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any
 
 import loky
 import numpy as np
@@ -14,9 +14,8 @@ import pandas as pd
 
 from allelo import checks
 
-Key = TypeVar("Key")
-Task = Callable[[], pd.DataFrame]
-Workers = int | Executor | None  # a number of processes, or any executor
+type Task = Callable[[], pd.DataFrame]
+type Workers = int | Executor | None  # a number of processes, or any executor
 
 
 def spawn(seed: int, count: int) -> list[int]:
@@ -25,7 +24,7 @@ def spawn(seed: int, count: int) -> list[int]:
     return [int(child.generate_state(1, np.uint64)[0] >> np.uint64(1)) for child in children]
 
 
-def completed(tasks: Mapping[Key, Task], workers: Workers) -> Generator[tuple[Key, pd.DataFrame], None, None]:
+def completed[Key](tasks: Mapping[Key, Task], workers: Workers) -> Generator[tuple[Key, pd.DataFrame]]:
     """Each task's key and table, as soon as it is done. After an error or Ctrl-C, the other tasks are given up."""
     if workers is None or workers == 1:
         for key, task in tasks.items():
@@ -61,7 +60,7 @@ def is_saved(path: Path) -> bool:
     return path.exists() and path.stat().st_size > 0  # a power cut can leave an empty file
 
 
-def save_missing(tasks: Mapping[Path, Task], workers: Workers) -> Generator[Path, None, None]:
+def save_missing(tasks: Mapping[Path, Task], workers: Workers) -> Generator[Path]:
     """Run each task whose file is missing, and write its table there. Yields each file when it is whole."""
     missing = {path: task for path, task in tasks.items() if not is_saved(path)}
     for folder in {path.parent for path in missing}:

@@ -15,7 +15,7 @@ PATIENCE = 12  # batches to wait for the last tests, whose values may never be t
 HITS_IN_A_GROUP = 0.65  # changes that matter, on average. A test tells most when about half of the tests tie
 MEMORY = 0.9  # what is left of the counts after each change that matters
 
-Changes = list[tuple[int, int]]  # each is a variable and its new value
+type Changes = list[tuple[int, int]]  # each is a variable and its new value
 
 
 @dataclass(frozen=True)

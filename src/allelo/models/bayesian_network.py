@@ -12,7 +12,7 @@ from allelo.kernels.random import Stream, below, new_stream
 from allelo.models.model import Inspectable, shares
 
 NONE = -1  # fills up a variable's row of parents
-Learner = Callable[[Codes, Ints], Ints]  # from the selected points and the sizes to a row of parents a variable
+type Learner = Callable[[Codes, Ints], Ints]  # from the selected points and the sizes to a row of parents a variable
 
 
 class BayesianNetwork(Inspectable):

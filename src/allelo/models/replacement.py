@@ -13,7 +13,7 @@ from allelo.kernels.native import copy, popcount
 from allelo.kernels.random import Stream, fill, new_stream
 from allelo.models.selection import Truncation
 
-Replacement = Callable[[np.random.Generator, Population, Population], Population]
+type Replacement = Callable[[np.random.Generator, Population, Population], Population]
 
 
 def full(rng: np.random.Generator, parents: Population, offspring: Population) -> Population:

@@ -10,7 +10,7 @@ from allelo.arrays import Floats, Ints
 from allelo.kernels.jit import kernel
 from allelo.kernels.random import Stream, draw_to, new_stream, shuffle
 
-Selection = Callable[[np.random.Generator, Floats], Ints]
+type Selection = Callable[[np.random.Generator, Floats], Ints]
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ class Estimate:
     repeats: int
 
     @classmethod
-    def of(cls, row: Codes, measurements: list[Measurement]) -> "Estimate":
+    def of(cls, row: Codes, measurements: list[Measurement]) -> Estimate:
         outcomes: dict[str, Any] = {}
         for measurement in measurements:
             outcomes |= measurement.outcomes

@@ -71,7 +71,7 @@ def known_results(space: Space, goal: Goal, known: Any) -> list[tuple[Codes, Mea
     else:
         try:
             pairs = [(point, value) for point, value in (() if known is None else known)]
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise TypeError("known must be a list of (point, value) pairs, a DataFrame or a history") from None
     results = []
     for k, (point, value) in enumerate(pairs):

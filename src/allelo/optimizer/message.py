@@ -1,12 +1,8 @@
 """What a result says in words."""
 
-from typing import TYPE_CHECKING
-
 from allelo.optimizer.answer import unconfirmed
-
-if TYPE_CHECKING:
-    from allelo.optimizer.result import Progress, Result
-    from allelo.trials.log import Log
+lazy from allelo.optimizer.result import Progress, Result
+lazy from allelo.trials.log import Log
 
 ENDINGS = {
     None: "The run is not over.",
@@ -23,7 +19,7 @@ ENDINGS = {
 }
 
 
-def sentences(result: "Result", log: "Log", progress: "Progress") -> list[str]:
+def sentences(result: Result, log: Log, progress: Progress) -> list[str]:
     if progress.stop_reason == "exhausted" and not log.stored:
         return ["No point that satisfies the constraints exists."]
     text = [ENDINGS[progress.stop_reason]]
@@ -45,7 +41,7 @@ def sentences(result: "Result", log: "Log", progress: "Progress") -> list[str]:
     return [*text, *_on_the_answer(result, log)]
 
 
-def _on_the_answer(result: "Result", log: "Log") -> list[str]:
+def _on_the_answer(result: Result, log: Log) -> list[str]:
     text = []
     if log.forbidden:
         text.append(f"Results that are not used because they break a constraint: {log.forbidden:,}.")
@@ -74,5 +70,5 @@ def _on_the_answer(result: "Result", log: "Log") -> list[str]:
     return text
 
 
-def _cause(log: "Log") -> str:
+def _cause(log: Log) -> str:
     return f" The last failure: {log.last_error}" if log.last_error else ""

@@ -24,7 +24,7 @@ from allelo.trials.measurement import Measurement, outcomes_of
 
 MOST_GENES = 2**28  # points times variables in one batch
 
-_holders: "weakref.WeakValueDictionary[Path, Optimizer]" = weakref.WeakValueDictionary()  # of journals, in this process
+_holders: weakref.WeakValueDictionary[Path, Optimizer] = weakref.WeakValueDictionary()  # of journals, in this process
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ import html
 import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,9 +17,8 @@ from allelo.optimizer.answer import Estimate, answer, estimate, means
 from allelo.ranking.playoff import feasible
 from allelo.space import Point
 from allelo.trials.log import Log
-
-if TYPE_CHECKING:
-    from allelo.explain import Explanation
+lazy from allelo.explain import Explanation, explain  # SciPy is slow to import
+lazy from allelo.models.frequencies import Frequencies  # it needs Numba, which is slow to import
 
 
 @dataclass(frozen=True)
@@ -84,8 +83,6 @@ class Result:
     @cached_property
     def model(self) -> Any:
         """The method's latest model. Before it has one, all values are equally likely."""
-        from allelo.models.frequencies import Frequencies  # it needs Numba, which is slow to import
-
         model = Frequencies(self.space.sizes) if self._model is None else self._model
         if hasattr(model, "marginals"):
             model.names = self.space.names
@@ -152,14 +149,12 @@ class Result:
         ]
         return [self.best, *others] if rows and self.best else []
 
-    def explain(self, outcome: str | None = None) -> "Explanation":
+    def explain(self, outcome: str | None = None) -> Explanation:
         """Which choices mattered, which only work together, and which are free to change. It evaluates nothing.
 
         Args:
             outcome: The outcome to explain. By default, the first objective.
         """
-        from allelo.explain import explain  # SciPy is slow to import
-
         points, values, _ = self.evaluations(outcome)
         points, values = points[np.isfinite(values)], values[np.isfinite(values)]
         first, groups = distinct_rows(points)

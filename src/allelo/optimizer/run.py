@@ -234,7 +234,7 @@ class Run:
         self._begin(entries(events[:last]), Options(*events[last].data["options"]), _salt(events[last].step))
         try:
             self._state.replay(iter(events[last + 1 :]))
-        except (Diverged, MissingOutcome):
+        except Diverged, MissingOutcome:
             return False
         return self.waiting or all(self._is_allowed(row.points[0]) for row in self.pending.values())
 

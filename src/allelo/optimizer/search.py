@@ -38,7 +38,7 @@ class Handout(NamedTuple):
     def purpose(self) -> str | None:
         return CHECK if self.is_probe else self.repeat and self.repeat.purpose
 
-    def rows(self) -> list["Handout"]:
+    def rows(self) -> list[Handout]:
         """One a point, to be told in any order. They are copies, since a whole handout may be its work's own rows."""
         points, genes = self.points.copy(), self.genes.copy()
         if len(points) == 1:

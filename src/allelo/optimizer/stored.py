@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from allelo.arrays import Codes
+from allelo.arrays import Codes, code_type
 from allelo.optimizer.result import Progress, Result
 from allelo.ranking.goal import Goal, MissingOutcome
 from allelo.trials.events import FINISHED, Entry
 from allelo.trials.journal import Journal, PathLike
 from allelo.trials.log import Log
 from allelo.trials.measurement import Measurement
+lazy from allelo.methods.factors.terms import Terms  # it needs Numba, which is slow to import
 
-Learn = Callable[[Codes, Measurement, bool, str | None], object]  # a point, its result, if it was a call, and why
+type Learn = Callable[[Codes, Measurement, bool, str | None], object]  # a point, its result, if it was a call, and why
 
 
 def load(path: PathLike) -> Result:
@@ -110,9 +111,6 @@ def _has_terms(journal: Journal) -> bool:
 
 
 def _terms(sizes: Any, model: dict[str, Any]) -> Any:
-    from allelo.arrays import code_type
-    from allelo.methods.factors.terms import Terms  # it needs Numba, which is slow to import
-
     terms = Terms(sizes, np.array(model["anchor"], code_type(sizes)), model["base"])
     for cells, weight in zip(model["cells"], model["weights"], strict=True):
         terms.add(tuple(cells), weight)

@@ -20,7 +20,7 @@ from allelo.space import Space
 MOST_SKIPPED = 200  # proposals in a row that differ from a finished trial only where it had no parameter
 SETTLED = 3  # trials in a row with one range, after which a parameter keeps no wider one
 
-Values = dict[str, Any]
+type Values = dict[str, Any]
 
 
 class Mirror:

@@ -8,7 +8,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from allelo.space import Integer, Real
 from allelo.space.choices import MOST_VALUES
 
-Distributions = dict[str, BaseDistribution]
+type Distributions = dict[str, BaseDistribution]
 
 
 def variable(distribution: Any) -> Any:

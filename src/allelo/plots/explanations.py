@@ -1,9 +1,12 @@
 """What mattered."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
+lazy from scipy.sparse import csgraph, csr_array
 
 from allelo import checks
 from allelo.explain import Explanation
@@ -11,16 +14,12 @@ from allelo.figures import new_figure
 from allelo.optimizer.result import Result
 from allelo.plots.axes import MOST_NAMES, name_rows, new_axes, say, short
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
 MOST_BARS = 16
 MOST_PANELS = 12
 MATTERS = 0.01  # the least share of the variance for a variable to get a panel
 
 
-def importance(result: Result | Explanation, axes: "Axes | None" = None) -> "Axes":
+def importance(result: Result | Explanation, axes: Axes | None = None) -> Axes:
     """The most important variables.
 
     Args:
@@ -35,7 +34,7 @@ def importance(result: Result | Explanation, axes: "Axes | None" = None) -> "Axe
     return axes
 
 
-def effects(result: Result | Explanation, variables: Any = None, figure: "Figure | None" = None) -> "Figure":
+def effects(result: Result | Explanation, variables: Any = None, figure: Figure | None = None) -> Figure:
     """How far each value lies above the mean: a curve along a number, and bars for choices.
 
     Args:
@@ -70,7 +69,7 @@ def effects(result: Result | Explanation, variables: Any = None, figure: "Figure
     return figure
 
 
-def interactions(result: Result | Explanation, axes: "Axes | None" = None) -> "Axes":
+def interactions(result: Result | Explanation, axes: Axes | None = None) -> Axes:
     """The strongest interactions as a graph: solid if proved, dashed if statistical, and wider if stronger.
 
     Args:
@@ -103,13 +102,13 @@ def interactions(result: Result | Explanation, axes: "Axes | None" = None) -> "A
     return axes
 
 
-def _curve(axes: "Axes", pairs: list[tuple[Any, float]], scale: str) -> None:
+def _curve(axes: Axes, pairs: list[tuple[Any, float]], scale: str) -> None:
     values, heights = np.array([pair for pair in sorted(pairs) if not math.isnan(pair[1])], float).reshape(-1, 2).T
     axes.plot(values, heights, marker="o" if len(values) <= MOST_NAMES else "", markersize=4)
     axes.set_xscale(scale)
 
 
-def _bars(axes: "Axes", pairs: list[tuple[Any, float]]) -> None:
+def _bars(axes: Axes, pairs: list[tuple[Any, float]]) -> None:
     tried = [pair for pair in pairs if not math.isnan(pair[1])]
     if len(tried) > MOST_BARS:
         axes.set_xlabel(f"the {MOST_BARS} most extreme of {len(tried):,} values", fontsize="small")
@@ -122,8 +121,6 @@ def _bars(axes: "Axes", pairs: list[tuple[Any, float]]) -> None:
 
 
 def _linked_together(names: list[Any], pairs: list[tuple[Any, Any]]) -> list[Any]:
-    from scipy.sparse import csgraph, csr_array
-
     rows, columns = np.array([[names.index(name) for name in pair] for pair in pairs]).T
     graph = csr_array((np.ones(len(pairs)), (rows, columns)), shape=(len(names),) * 2)
     return [names[k] for k in csgraph.reverse_cuthill_mckee(graph)]

@@ -2,24 +2,22 @@
 
 import textwrap
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from allelo.arrays import Bools, Floats
 from allelo.optimizer.result import Result
 from allelo.plots.axes import MOST_DOTS, new_axes, say, short
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MOST_NUMBERED = 15
 LOG_RATIO = 30  # of the largest value to the smallest, from which an axis is logarithmic
 
 
 def front(
-    result: Result, axes: "Axes | None" = None, outcomes: Sequence[str] | None = None, settings: bool = True
-) -> "Axes":
+    result: Result, axes: Axes | None = None, outcomes: Sequence[str] | None = None, settings: bool = True
+) -> Axes:
     """The front, the dominated points and the limits. Points of the front are numbered as in `result.front`, from 1.
 
     Args:
@@ -70,13 +68,13 @@ def _scale(values: Floats) -> str:
     return "log" if 0 < LOG_RATIO * values.min() < values.max() else "linear"
 
 
-def _dots(axes: "Axes", values: Floats, marker: str, colour: str, label: str) -> None:
+def _dots(axes: Axes, values: Floats, marker: str, colour: str, label: str) -> None:
     if len(values):
         shown = values[:: len(values) // MOST_DOTS + 1]
         axes.plot(*shown.T, marker, color=colour, markersize=4, label=label, rasterized=True)
 
 
-def _limits(axes: "Axes", result: Result, names: list[str]) -> None:
+def _limits(axes: Axes, result: Result, names: list[str]) -> None:
     label = "limit"
     for name, _, bound in result.goal.columns[len(result.goal.objectives) :]:
         if name in names:
@@ -85,7 +83,7 @@ def _limits(axes: "Axes", result: Result, names: list[str]) -> None:
             label = ""
 
 
-def _front(axes: "Axes", result: Result, names: list[str]) -> list[int]:
+def _front(axes: Axes, result: Result, names: list[str]) -> list[int]:
     """Draw it, and give the places of the points that got a number."""
     if not result.estimates:
         return []

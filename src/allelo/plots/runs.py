@@ -1,22 +1,18 @@
 """How a run went."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from allelo.arrays import Bools, Codes, Floats
 from allelo.optimizer.result import Result
 from allelo.plots.axes import MOST_DOTS, name_rows, new_axes, say, short
 from allelo.plots.fronts import within_limits
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 WINDOWS = 50
 NEAR = 0.1  # of a continuous variable's range: a value this near to the best point's counts as the same
 
 
-def progress(result: Result, axes: "Axes | None" = None, outcome: str | None = None) -> "Axes":
+def progress(result: Result, axes: Axes | None = None, outcome: str | None = None) -> Axes:
     """Each value, and the best so far among those that meet the limits.
 
     Args:
@@ -42,7 +38,7 @@ def progress(result: Result, axes: "Axes | None" = None, outcome: str | None = N
     return axes
 
 
-def frequencies(result: Result, axes: "Axes | None" = None) -> "Axes":
+def frequencies(result: Result, axes: Axes | None = None) -> Axes:
     """How often each variable had its value in the best point, over time.
 
     For the papers' methods, a dot marks each cell inside the band that drift alone explains: two standard deviations.

@@ -55,7 +55,7 @@ def spin_glass(side: int, seed: int = 0, periodic: bool = True) -> Problem:
     grid = np.arange(side * side).reshape(side, side)
     lines = side if periodic else side - 1
     pairs = [np.stack([each, np.roll(each, -1, axis=0)], axis=-1)[:lines].reshape(-1, 2) for each in (grid, grid.T)]
-    couplings = np.random.default_rng(seed).choice([-1.0, 1.0], 2 * side * lines)
+    couplings = np.random.default_rng(seed).choice(np.array([-1.0, 1.0]), 2 * side * lines)
     return _spin_glass(f"Spin glass {side}x{side}", side * side, np.concatenate(pairs), couplings, None)
 
 

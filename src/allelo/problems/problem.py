@@ -14,7 +14,7 @@ from allelo.arrays import Ints
 from allelo.kernels.jit import lean
 from allelo.kernels.random import Stream, new_stream, uniform
 
-Formula = Callable[[Ints, Stream], float]  # the stream is for noise
+type Formula = Callable[[Ints, Stream], float]  # the stream is for noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,7 @@ class Problem:
     solution: Ints | None = field(repr=False)
     groups: list[list[int]] = field(repr=False)
     formula: Formula = field(repr=False)
-    noise_free: "Problem | None" = field(default=None, repr=False)
+    noise_free: Problem | None = field(default=None, repr=False)
     stream: Stream = field(default_factory=lambda: new_stream(np.random.default_rng()), repr=False)
 
     def __call__(self, x: Any) -> Any:

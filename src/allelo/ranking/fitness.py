@@ -22,7 +22,7 @@ class Fitness:
         if math.isnan(scores[0]):
             return math.nan
         if self.weights is not None:
-            return float(sum(map(operator.mul, self.weights, scores)))
+            return float(sum(map(operator.mul, self.weights, scores, strict=True)))
         if self.objectives > 1:
             return sum(share * self._change(k, scores[k]) for k, share in enumerate(self._shares))
         if min(scores[1:]) >= 0:

@@ -37,7 +37,7 @@ class Front:
         return [(np.frombuffer(key, dtype), given) for place in self._members for key, given in place.items()]
 
     def add(self, point: Codes, gains: list[float], given: Any = None) -> None:
-        if gains != self._dominator and all(map(operator.ge, self._dominator, gains)):
+        if gains != self._dominator and all(map(operator.ge, self._dominator, gains, strict=False)):
             return
         held = self._gains[:, : len(self._members)]
         column = np.array(gains)[:, None]

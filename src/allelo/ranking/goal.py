@@ -11,7 +11,7 @@ from allelo import checks
 
 VALUE = "value"  # the name of the outcome, where an objective returns a bare number
 
-Names = str | Iterable[str] | None
+type Names = str | Iterable[str] | None
 
 
 @dataclass(frozen=True)

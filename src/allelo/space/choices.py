@@ -121,5 +121,5 @@ def label(value: Any) -> str:
 def _same(a: Any, b: Any) -> bool:
     try:
         return a is b or bool(a == b)
-    except (ValueError, RuntimeError):  # arrays and tensors have no single truth
+    except ValueError, RuntimeError:  # arrays and tensors have no single truth
         return False

@@ -11,7 +11,7 @@ from allelo.space.choices import Choices
 from allelo.space.kinds import Ordered
 from allelo.space.variables import Variable
 
-When = Mapping[Any, Mapping[Any, Any] | Sequence[Mapping[Any, Any]]]
+type When = Mapping[Any, Mapping[Any, Any] | Sequence[Mapping[Any, Any]]]
 
 
 class Need(NamedTuple):
@@ -22,7 +22,7 @@ class Need(NamedTuple):
 
 
 # By child, with parents before their children. A child exists if all needs of any one of its alternatives are met.
-Conditions = dict[int, list[list[Need]]]
+type Conditions = dict[int, list[list[Need]]]
 
 
 def active(conditions: Conditions, points: Codes) -> Bools:

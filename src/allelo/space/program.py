@@ -1,15 +1,14 @@
 """The sums as a mixed-integer linear program, for when repair fails. It finds a point or proves that none exists."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from scipy import optimize, sparse  # slow to import, and seldom needed
 
 from allelo.arrays import Codes
 from allelo.space.conditions import Need
-
-if TYPE_CHECKING:
-    from allelo.space.space import Space
+lazy from allelo.space.space import Space
 
 MOST_NODES = 20_000  # of branch and bound. A limit in seconds would make runs unrepeatable
 INFEASIBLE = 2  # a status of scipy.optimize.milp
@@ -22,7 +21,7 @@ class Impossible(ValueError):
 class Program:
     """Each value of a listed variable is a binary unknown, and so is whether a variable exists."""
 
-    def __init__(self, space: "Space") -> None:
+    def __init__(self, space: Space) -> None:
         self.space = space
         self.bounds: list[tuple[float, float, bool]] = []  # of each unknown, and whether it is whole
         self.rows: list[tuple[dict[int, float], float, float]] = []  # coefficients by unknown, and two bounds
@@ -35,8 +34,6 @@ class Program:
 
     def solve(self, rng: np.random.Generator, near: Codes) -> Codes | None:
         """A point that meets the sums and keeps much of another, or None if the solver gave up."""
-        from scipy import optimize, sparse  # slow to import, and seldom needed
-
         pull = rng.random(len(self.bounds)) / 2
         for i, unknowns in self.unknowns.items():
             if self.space.continuous[i]:

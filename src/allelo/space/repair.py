@@ -1,20 +1,16 @@
 """Changes points a little, so that they meet the sums. It is quick, and does not always succeed."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from allelo.arrays import Bools, Codes, Floats, Ints
 from allelo.space.sums import ROUNDING, BoundedSum
-
-if TYPE_CHECKING:
-    from allelo.space.space import Space
+lazy from allelo.space.space import Space
 
 ROUNDS = 20  # meeting one sum can break another
 
 
 class Repair:
-    def __init__(self, space: "Space") -> None:
+    def __init__(self, space: Space) -> None:
         self.space = space
         self.ladders = [CostLadder(each) for each in space.sums if len(each.listed)]
         self.weights = np.zeros((len(space.sums), len(space)))  # of the continuous variables

@@ -4,7 +4,7 @@ import reprlib
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import compress
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -17,9 +17,9 @@ from allelo.space.repair import Repair
 from allelo.space.sums import BoundedSum, Count, Sum
 from allelo.space.variables import Variable, declared, sized, values_to_copy
 
-Point = Any  # a dict in a named space, an int64 array of codes in a list of sizes
-Variables: TypeAlias = Mapping[Any, Any] | Sequence[int] | Ints
-SpaceLike: TypeAlias = "Space | Variables"
+type Point = Any  # a dict in a named space, an int64 array of codes in a list of sizes
+type Variables = Mapping[Any, Any] | Sequence[int] | Ints
+type SpaceLike = Space | Variables
 
 MOST_CELLS = 2**27  # values over all variables; a frequency model holds a float for each
 CELLS = "the number of values over all variables"
@@ -68,7 +68,7 @@ class Space(Geometry):
             self._refuse_impossible(sums)
 
     @staticmethod
-    def of(space: SpaceLike) -> "Space":
+    def of(space: SpaceLike) -> Space:
         return space if isinstance(space, Space) else Space(space)
 
     def __repr__(self) -> str:

@@ -12,8 +12,8 @@ from allelo.arrays import Bools, Codes, Floats, Ints, starts
 from allelo.space.choices import Choices
 from allelo.space.variables import Variable
 
-Index = Callable[[Hashable, str], int]  # gives the place of a named variable
-Terms = dict[int, Floats | float]  # by variable: a cost for each code, or the weight of a continuous one
+type Index = Callable[[Hashable, str], int]  # gives the place of a named variable
+type Terms = dict[int, Floats | float]  # by variable: a cost for each code, or the weight of a continuous one
 ROUNDING = 1e-13  # of the terms' sizes: 0.1 + 0.2 is at most 0.3
 
 

@@ -13,7 +13,7 @@ from allelo.space.choices import MOST_VALUES, Choices
 from allelo.space.interval import Interval, bounds
 from allelo.space.kinds import Described, Integer, Ordered, Real
 
-Variable = Choices | Interval
+type Variable = Choices | Interval
 
 
 def declared(name: Hashable, kind: Any) -> Variable:
@@ -107,7 +107,7 @@ def _features(name: Hashable, value: Any, row: Any, keys: list[Any]) -> Any:
         row = [row[key] for key in keys]
     try:
         numbers = np.atleast_1d(np.array(row, float))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError(f"the features of {value!r} in {name!r} must be numbers, not {reprlib.repr(row)}") from None
     if numbers.ndim > 1 or not numbers.size or not np.isfinite(numbers).all():
         raise ValueError(f"a feature of {value!r} in {name!r} is missing or not finite: {reprlib.repr(row)}")

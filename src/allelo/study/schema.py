@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 import pydantic
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, JsonValue, Tag
@@ -10,7 +10,6 @@ from pydantic_core import ErrorDetails
 
 from allelo import checks
 
-T = TypeVar("T")
 KINDS = ["ordered", "real", "integer", "described"]
 
 
@@ -46,7 +45,7 @@ def _text_or_other(given: Any) -> str:
     return "<text>" if isinstance(given, str) else "<other>"
 
 
-OneOrMore = Annotated[list[T], BeforeValidator(_as_list)]
+type OneOrMore[T] = Annotated[list[T], BeforeValidator(_as_list)]
 Number = Annotated[int | float, pydantic.PlainValidator(_number)]
 Pair = Annotated[list[Number], Field(min_length=2, max_length=2)]
 Count = Annotated[int, Field(ge=1)]

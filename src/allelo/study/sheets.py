@@ -6,6 +6,8 @@ from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
+lazy from openpyxl.utils import get_column_letter
+
 from allelo import checks
 from allelo.study import cells, tables
 from allelo.study.cells import folded
@@ -26,8 +28,6 @@ class Sheet:
 
     def address(self, line: int, name: str) -> str:
         """As a spreadsheet names a cell, such as C4."""
-        from openpyxl.utils import get_column_letter
-
         return f"{get_column_letter(self.places[name] + 1)}{line}"
 
     def in_percent(self, name: str) -> bool | None:

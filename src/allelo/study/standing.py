@@ -163,4 +163,4 @@ def _front_lines(result: Result) -> Iterator[str]:
         table.append([*(measured(each, name) for name in names), *[str(each.repeats)] * result.noisy, " ".join(pairs)])
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for *numbers, text in table:
-        yield "  ".join(["", *map(str.rjust, numbers, widths), text])
+        yield "  ".join(["", *map(str.rjust, numbers, widths, strict=False), text])

@@ -11,6 +11,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
+lazy import openpyxl
+lazy from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+
 from allelo import checks
 from allelo.study.cells import NumberCell, inert, text_of
 from allelo.study.text import MOST_BYTES, contents, decoded
@@ -60,9 +63,6 @@ def read(path: Path) -> Iterator[Table]:
 
 
 def _write_workbook(rows: Iterable[list[Any]], path: Path) -> None:
-    import openpyxl
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
-
     book = openpyxl.Workbook()
     for row_number, row in enumerate(rows, start=1):
         for column, value in enumerate(row, start=1):
@@ -80,8 +80,6 @@ def _write_workbook(rows: Iterable[list[Any]], path: Path) -> None:
 
 
 def _worksheets(data: bytes, path: Path) -> list[Table]:
-    import openpyxl
-
     try:
         unpacked = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist())
         checks.whole(f"the unpacked size of {path} in bytes", unpacked, 0, MOST_BYTES)
@@ -100,7 +98,7 @@ def _worksheet(computed: Any, written: Any) -> Table:
         if formulas.count(None) < len(formulas):
             rows[number] = formulas
     cells = enumerate(computed.iter_rows(max_row=max(rows, default=1)), start=1)
-    return Table({number: list(map(_cell, row, rows[number])) for number, row in cells if number in rows})
+    return Table({number: list(map(_cell, row, rows[number], strict=False)) for number, row in cells if number in rows})
 
 
 def _cell(cell: Any, formula: Any) -> str:

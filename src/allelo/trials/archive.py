@@ -44,7 +44,7 @@ class Archive(NamedTuple):
         stored, capacity = int(self.tally[0]["stored"]), len(self.values)
         return np.arange(max(since, stored - capacity, 0), stored if until is None else until) % capacity
 
-    def trimmed(self) -> "Archive":
+    def trimmed(self) -> Archive:
         """Without the index and the rows that were never used. It can be read, but not added to."""
         used = slice(max(int(self.tally[0]["stored"]), 1))
         kept = {"points": self.points[used], "values": self.values[used], "numbers": self.numbers[used]}

@@ -9,6 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+lazy import filelock  # slow to import, and readers need none
+
 from allelo.arrays import Codes
 from allelo.ranking.goal import Goal
 from allelo.space import Space
@@ -19,7 +21,7 @@ from allelo.trials.migration import migrate
 from allelo.trials.translation import Conflict
 from allelo.trials.versions import Versions, by_name
 
-PathLike = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 WORTH_A_SYNC = 0.01  # seconds that a call takes. For quicker ones, syncing would be most of the run
 
 
@@ -165,8 +167,6 @@ class Journal:
             raise sqlite3.DatabaseError(repr(error)) from error
 
     def _lock(self) -> Any:
-        import filelock  # slow to import, and readers need none
-
         try:
             return filelock.FileLock(f"{self.path.resolve()}.lock", blocking=False, thread_local=False).acquire()
         except filelock.Timeout:

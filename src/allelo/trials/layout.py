@@ -14,7 +14,7 @@ from allelo.space.choices import Choices, label
 from allelo.space.interval import Interval
 from allelo.space.variables import Variable
 
-Layout = dict[str, Any]
+type Layout = dict[str, Any]
 
 
 class Text(str):

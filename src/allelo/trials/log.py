@@ -1,8 +1,6 @@
 """The results of a run, in memory. The journal has the same on disk."""
 
 import math
-from functools import cache
-from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +13,7 @@ from allelo.space import Space
 from allelo.trials import archive
 from allelo.trials.measurement import Measurement
 from allelo.trials.plain_index import PlainIndex
+lazy from allelo.trials import compiled  # Numba is slow to import, and a look at a journal needs none
 
 ROUNDING = 1e-9  # a relative difference that is no sign of noise
 SHORT_RESULTS, SHORT_BYTES = 1000, 2**17  # up to so many, plain Python is quick enough and saves compiling
@@ -75,12 +74,12 @@ class Log:
             self.calls, self.best = archive.add_rows(self._unindexed, points, values, called)
         else:
             self.switch_to_kernels()
-            self.calls, self.best = _kernels().add_rows(self.archive, points, values, called)
+            self.calls, self.best = compiled.add_rows(self.archive, points, values, called)
 
     def switch_to_kernels(self) -> None:
         """Switch to compiled code, which looks points up by their hash."""
         if self.interpreted and len(self.archive.newest):
-            _kernels().index_all(self.archive, max(self.stored - len(self._scores), 0), self.stored)
+            compiled.index_all(self.archive, max(self.stored - len(self._scores), 0), self.stored)
         self.interpreted = False
 
     def add(self, point: Codes, measurement: Measurement, called: bool = True, purpose: str | None = None) -> Floats:
@@ -158,7 +157,7 @@ class Log:
     def find(self, points: Codes) -> Ints:
         """For each point, the row that `archive.find` gives."""
         if len(self.archive.newest) and not self.interpreted:
-            return np.asarray(_kernels().find_rows(self.archive, np.ascontiguousarray(points)))
+            return np.asarray(compiled.find_rows(self.archive, np.ascontiguousarray(points)))
         return self._plain_index.find(self.archive, points)
 
     def is_new(self, points: Codes) -> Bools:
@@ -216,11 +215,6 @@ class Log:
             self._finalist.repeats.append(repeat)
             if len(self._finalist.repeats) > 1:
                 self.verdict = self._finalist
-
-
-@cache
-def _kernels() -> Any:
-    return import_module("allelo.trials.compiled")  # Numba is slow to import, and a look at a journal needs none
 
 
 def differ(scores: Floats, others: Floats) -> bool:

@@ -33,7 +33,7 @@ class Walker(NamedTuple):
     state: Record
 
     @staticmethod
-    def at(point: Codes, value: float) -> "Walker":
+    def at(point: Codes, value: float) -> Walker:
         state = record(STATE)
         state["value"] = value
         return Walker(np.array([point, point]), state)
@@ -54,11 +54,11 @@ class Walker(NamedTuple):
         self.points[:] = point
         self.state["value"] = value
 
-    def climb(self, stream: Stream, sizes: Ints, ordered: Bools) -> "Climb":
+    def climb(self, stream: Stream, sizes: Ints, ordered: Bools) -> Climb:
         self.state["step"] = 0
         return Climb(*self, stream, sizes, ordered, np.flatnonzero(sizes > 1), np.empty(MOST_TRIES, np.int64))
 
-    def mix(self, stream: Stream, donors: Codes, leaves: Ints, clusters: Ints, payoffs: Floats) -> "Mix":
+    def mix(self, stream: Stream, donors: Codes, leaves: Ints, clusters: Ints, payoffs: Floats) -> Mix:
         self.state["step"] = 0
         return Mix(*self, stream, donors, leaves, clusters, payoffs)
 

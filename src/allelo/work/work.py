@@ -23,7 +23,7 @@ class Work(Protocol):
         """Whether the job that yielded this should go on."""
 
 
-Job = Generator[Work, None, None]  # it resumes when its work is done, and reads the results from that work
+type Job = Generator[Work]  # it resumes when its work is done, and reads the results from that work
 
 
 def propose(self: Work) -> int:

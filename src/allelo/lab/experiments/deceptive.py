@@ -5,10 +5,10 @@ The paper's conditions are on the population λ, and hide their constants. The s
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from allelo import problems
 from allelo.lab import plots
@@ -16,9 +16,6 @@ from allelo.lab.experiments.experiment import Cell, Claim, Experiment, curves, s
 from allelo.lab.runs import repeat
 from allelo.lab.statistics import expected_running_time
 from allelo.methods.umda import UMDA
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 PRESSURE = 12
 
@@ -64,7 +61,7 @@ def claims(table: pd.DataFrame) -> Iterator[Claim]:
     yield Claim(text, measured, shares.max() <= 1)
 
 
-def draw(table: pd.DataFrame, figure: "Figure") -> None:
+def draw(table: pd.DataFrame, figure: Figure) -> None:
     left, right = figure.subplots(1, 2)
     style = {"xscale": "log", "xlabel": f"population λ (μ = λ/{PRESSURE})"}
     curves(left, table, "population", "solved", "n", "n = {}", ylabel="share of runs solved", **style)

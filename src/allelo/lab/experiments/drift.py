@@ -1,10 +1,10 @@
 """Section 5 of Ben Jedidia, Doerr and Krejca: genetic drift. The r-PBIL and the r-cGA go beyond the paper."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from allelo import problems, theory
 from allelo.lab.drift import drift_times, trajectories
@@ -13,9 +13,6 @@ from allelo.methods.cga import CompactGA
 from allelo.methods.method import Method
 from allelo.methods.pbil import PBIL
 from allelo.methods.umda import UMDA
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 R = 4  # values of a variable
 RATE = 0.25  # of the r-PBIL
@@ -54,7 +51,7 @@ def martingale_claims(table: pd.DataFrame) -> Iterator[Claim]:
     yield Claim(text, measured, abs(last["variance"] / exact - 1) < 0.1)
 
 
-def draw_martingale(table: pd.DataFrame, figure: "Figure") -> None:
+def draw_martingale(table: pd.DataFrame, figure: Figure) -> None:
     left, right = figure.subplots(1, 2)
     for method, rows in table.groupby("method", sort=False):
         half = 1.96 * np.sqrt(rows["variance"] / rows["variables"])
@@ -102,7 +99,7 @@ def exit_claims(table: pd.DataFrame) -> Iterator[Claim]:
         )
 
 
-def draw_exits(table: pd.DataFrame, figure: "Figure") -> None:
+def draw_exits(table: pd.DataFrame, figure: Figure) -> None:
     left, right = figure.subplots(1, 2)
     for r, rows in table[(table["method"] == "r-UMDA") & (table["size"] == 2000)].groupby("r"):
         (line,) = left.plot(
@@ -141,7 +138,7 @@ def preference_claims(table: pd.DataFrame) -> Iterator[Claim]:
     yield Claim(text, f"{fell:.4f} against a bound of {bound:.3f}", fell <= bound)
 
 
-def draw_preference(table: pd.DataFrame, figure: "Figure") -> None:
+def draw_preference(table: pd.DataFrame, figure: Figure) -> None:
     for axes, (size, both) in zip(figure.subplots(1, 2, sharey=True), table.groupby("size"), strict=True):
         for kind, rows in both.groupby("kind"):
             axes.ecdf(rows["final"], label=kind)

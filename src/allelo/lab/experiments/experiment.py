@@ -3,19 +3,17 @@
 import itertools
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import stats
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
 from allelo.lab.plots import MARKERS
 from allelo.lab.runs import Row
 from allelo.lab.statistics import mean_with_interval
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 BEYOND = "Beyond the paper:"  # starts a claim that is ours
 
@@ -45,7 +43,7 @@ class Experiment(NamedTuple):
     name: str
     cells: Callable[[bool], list[Cell]]  # at the papers' scale, or reduced
     claims: Callable[[pd.DataFrame], Iterator[Claim]]
-    draw: Callable[[pd.DataFrame, "Figure"], None]
+    draw: Callable[[pd.DataFrame, Figure], None]
 
 
 def product(measure: Callable[..., pd.DataFrame], **axes: Iterable[Any]) -> list[Cell]:
@@ -69,7 +67,7 @@ def span(values: Iterable[float]) -> str:
     return f"{min(values):.2f} to {max(values):.2f}"
 
 
-def curves(axes: "Axes", table: pd.DataFrame, x: str, y: str, by: str, label: str = "{}", **style: Any) -> None:
+def curves(axes: Axes, table: pd.DataFrame, x: str, y: str, by: str, label: str = "{}", **style: Any) -> None:
     """A line for each value of `by`: means with 95% intervals."""
     for marker, (key, rows) in zip(itertools.cycle(MARKERS), table.groupby(by, sort=False), strict=False):
         means = pd.DataFrame([{x: at, **mean_with_interval(values.dropna())} for at, values in rows.groupby(x)[y]])

@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from allelo import problems, theory
 from allelo.arrays import Floats
@@ -16,9 +16,6 @@ from allelo.methods.cga import CompactGA
 from allelo.methods.pbil import PBIL
 from allelo.methods.umda import UMDA
 from allelo.optimizer.result import Result
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 RUN = ["n", "r", "s", "run"]
 
@@ -92,7 +89,7 @@ def guaranteed_claims(table: pd.DataFrame) -> Iterator[Claim]:
     yield Claim(text, measured, second < math.sqrt(2) * first)
 
 
-def draw_guaranteed(table: pd.DataFrame, figure: "Figure") -> None:
+def draw_guaranteed(table: pd.DataFrame, figure: Figure) -> None:
     heat, by_n, by_r = figure.subplots(1, 3)
     one = table.query("n == 32 and r == 4 and s == 1 and run == 0 and iteration <= 34")
     picture = heat.pcolormesh(range(35), range(1, 33), one["frequency"].to_numpy().reshape(-1, 32).T, vmin=0, vmax=1)
@@ -127,7 +124,7 @@ def relatives_claims(table: pd.DataFrame) -> Iterator[Claim]:
         yield Claim(f"{text} needs about n² evaluations", measured, max(abs(np.subtract(exponents, 2))) <= 0.4)
 
 
-def draw_relatives(table: pd.DataFrame, figure: "Figure") -> None:
+def draw_relatives(table: pd.DataFrame, figure: Figure) -> None:
     for axes, (method, rows) in zip(
         figure.subplots(1, 2, sharey=True), table.groupby("method", sort=False), strict=True
     ):

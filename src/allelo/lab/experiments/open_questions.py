@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from allelo import problems
 from allelo.lab import bisect, dependencies
@@ -16,9 +16,6 @@ from allelo.lab.tasks import spawn
 from allelo.methods.boa import BOA
 from allelo.methods.ecga import ECGA
 from allelo.optimizer.result import Result
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 LEARNERS = {"ECGA": ECGA, "BOA": BOA}
 FIXED_POPULATION = 500  # at which the penalties' models are compared
@@ -58,7 +55,7 @@ def parents_claims(table: pd.DataFrame) -> Iterator[Claim]:
     yield Claim(f"{BEYOND} with niching, they grow", f"up to {most:.1f} times those with none", most > 1.2)
 
 
-def draw_parents(table: pd.DataFrame, figure: "Figure") -> None:
+def draw_parents(table: pd.DataFrame, figure: Figure) -> None:
     table = table.assign(model=table["layout"] + ", " + table["replacement"])
     for axes, column in zip(figure.subplots(1, 2), ["population", "generations"], strict=True):
         curves(axes, table, "parents", column, "model", xlabel="needless parents of a bit", ylabel=column)
@@ -97,7 +94,7 @@ def penalty_claims(table: pd.DataFrame) -> Iterator[Claim]:
         yield Claim(text, measured, min(costs.iloc[0], costs.iloc[-1]) > 1.2)
 
 
-def draw_penalty(table: pd.DataFrame, figure: "Figure") -> None:
+def draw_penalty(table: pd.DataFrame, figure: Figure) -> None:
     labels = {
         "spurious": f"spurious pairs (population {FIXED_POPULATION})",
         "missing": f"missing pairs (population {FIXED_POPULATION})",
@@ -157,7 +154,7 @@ def _run_times(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(generations=table["generations"].where(table["solved"], MOST_GENERATIONS))
 
 
-def draw_window(table: pd.DataFrame, figure: "Figure") -> None:
+def draw_window(table: pd.DataFrame, figure: Figure) -> None:
     panels = figure.subplots(1, 2, sharey=True)
     for axes, (population, rows) in zip(panels, _run_times(table).groupby("population"), strict=True):
         for marker, (k, runs) in zip("os", rows.groupby("k"), strict=True):

@@ -1,18 +1,15 @@
 """Figures 1 to 5 of Radetic and Pelikan: what spurious dependencies cost."""
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from scipy import stats
+lazy from matplotlib.figure import Figure
 
 from allelo import theory
 from allelo.lab.experiments.experiment import Cell, Claim, Experiment, curves, growth, product, slope, span
 from allelo.lab.experiments.onemax import fixed, learned
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 REPLACEMENTS = ["full", "elitist", "restricted"]
 SIZES = [60, 120, 180, 240, 300]
@@ -61,7 +58,7 @@ def figure1_claims(table: pd.DataFrame) -> Iterator[Claim]:
     yield Claim("The mean group size lies between 1 and 2 and grows with n", measured, held)
 
 
-def draw_figure1(table: pd.DataFrame, figure: "Figure") -> None:
+def draw_figure1(table: pd.DataFrame, figure: Figure) -> None:
     labels = {"linked_groups": "spurious groups", "linked_size": "their mean size", "size": "mean size of all groups"}
     for axes, (column, label) in zip(figure.subplots(1, 3), labels.items(), strict=True):
         curves(axes, table, "n", column, "replacement", xlabel="bits, n", ylabel=label)
@@ -93,7 +90,7 @@ def figure2_claims(table: pd.DataFrame) -> Iterator[Claim]:
         yield Claim(text, f"the growth is {span(shares)} of the estimate", held)
 
 
-def draw_figure2(table: pd.DataFrame, figure: "Figure") -> None:
+def draw_figure2(table: pd.DataFrame, figure: Figure) -> None:
     left, right = figure.subplots(1, 2)
     table = _with_ratios(table)
     curves(left, table, "k", "population", "replacement", yscale="log", xlabel=K, ylabel="population (n = 300)")
@@ -122,7 +119,7 @@ def figure3_claims(table: pd.DataFrame) -> Iterator[Claim]:
     yield Claim(text, f"{span(factors)} times a bit", factors.max() < 1.1 * factors.min())
 
 
-def _panels(table: pd.DataFrame, figure: "Figure", column: str) -> None:
+def _panels(table: pd.DataFrame, figure: Figure, column: str) -> None:
     for axes, (how, rows) in zip(
         figure.subplots(1, 3, sharey=True), table.groupby("replacement", sort=False), strict=True
     ):
@@ -158,7 +155,7 @@ def figure4_claims(table: pd.DataFrame) -> Iterator[Claim]:
             yield Claim(text, f"each further bit multiplies them by {steps}; p = {p:.1g}", p < SIGNIFICANT)
 
 
-def draw_figure4(table: pd.DataFrame, figure: "Figure") -> None:
+def draw_figure4(table: pd.DataFrame, figure: Figure) -> None:
     _panels(table, figure, "generations")
     for axes in figure.axes:
         for colour, n in enumerate(table["n"].unique()):
@@ -187,7 +184,7 @@ def figure5_claims(table: pd.DataFrame) -> Iterator[Claim]:
     yield Claim("With restricted replacement, they do", f"up to {most:.1f} times those with none", most > 1.2)
 
 
-def draw_figure5(table: pd.DataFrame, figure: "Figure") -> None:
+def draw_figure5(table: pd.DataFrame, figure: Figure) -> None:
     for axes, column in zip(figure.subplots(1, 3), ["population", "generations", "evaluations"], strict=True):
         curves(
             axes, _with_pairs(table), "pairs", column, "replacement", xlabel="spurious pairs (n = 300)", ylabel=column

@@ -39,7 +39,7 @@ class Statistics(NamedTuple):
     losses: Record
 
     @staticmethod
-    def of(sizes: Ints, ordered: Bools) -> "Statistics":
+    def of(sizes: Ints, ordered: Bools) -> Statistics:
         return Statistics(
             sizes=sizes,
             ordered=ordered,

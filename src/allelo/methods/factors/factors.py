@@ -125,7 +125,7 @@ class ExactModel:
                 return
             yield job
 
-    def products(self) -> Iterator["ExactModel"]:
+    def products(self) -> Iterator[ExactModel]:
         """If effects grew in step with the value: a model on a log scale, and another whenever one has set a record."""
         scale = Scale(self.terms.base, common_growth(self.sparsity.growth_rates))
         best = -math.inf

@@ -16,9 +16,9 @@ from allelo.models.model import Inspectable, shares
 
 MAX_ORDER = 7  # changes in one term
 
-Changes = tuple[int, ...]  # sorted cells
-Scope = tuple[int, ...]  # sorted variables
-Entries = list[tuple[tuple[int, ...], float]]  # the terms over one scope: each has its variables' values, and a weight
+type Changes = tuple[int, ...]  # sorted cells
+type Scope = tuple[int, ...]  # sorted variables
+type Entries = list[tuple[tuple[int, ...], float]]  # the terms over one scope: each has values, and a weight
 
 
 class Table(NamedTuple):

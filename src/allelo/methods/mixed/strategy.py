@@ -90,7 +90,7 @@ class Run:
         converged = len(deviations) > 0 and deviations.max() < PRECISION
         level = later <= earlier and top <= tops[0].max()
         slow = not self.context.noisy and top - earlier < (self.context.best - top) / 2
-        return converged or level or slow
+        return bool(converged or level or slow)
 
     def generation(self) -> Job:
         """Sample a population, evaluate its most promising members, and rank the others by the surrogate."""
