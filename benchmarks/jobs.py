@@ -26,7 +26,7 @@ def timed(function, *arguments, **options):
 
 
 def start():
-    """Seconds for a new process, with an empty kernel cache and then with a full one."""
+    """Seconds for a new process, with an empty kernel cache and then with a full one: medians of five."""
     chain = "lambda x: numpy.sin(x[1:] @ x[:-1]) + x[::3].sum()"
     mixed = "{'rate': allelo.Real(1e-4, 1, log=True), 'depth': range(1, 20), 'kind': list('abc')}"
     scripts = {
@@ -36,14 +36,16 @@ def start():
         "20,000 calls, 50 x 4": f"import allelo, numpy; allelo.minimize({chain}, [4] * 50, budget=20_000, seed=0)",
         "allelo ask": "import sys, allelo.cli; sys.argv[1:] = ['ask', '--count', '8']; allelo.cli.main()",
     }
-    for name, script in scripts.items():
-        with tempfile.TemporaryDirectory() as folder:
-            Path(folder, "study.toml").write_text("[variables]\na = { real = [0, 1] }\nb = [1, 2, 3]")
-            options = {"env": os.environ | {"NUMBA_CACHE_DIR": folder}, "cwd": folder, "capture_output": True}
-            cold, warm = (
-                timed(subprocess.run, [sys.executable, "-c", script], check=True, **options) for _ in range(2)
-            )
-        print(f"{name:24} cold {cold:.2f} s, warm {warm:.2f} s", flush=True)
+    rounds = [[cold_and_warm(script) for script in scripts.values()] for _ in range(5)]
+    for name, (cold, warm) in zip(scripts, np.median(rounds, axis=0), strict=True):
+        print(f"{name:24} cold {cold:.2f} s, warm {warm:.2f} s")
+
+
+def cold_and_warm(script):
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "study.toml").write_text("[variables]\na = { real = [0, 1] }\nb = [1, 2, 3]")
+        options = {"env": os.environ | {"NUMBA_CACHE_DIR": folder}, "cwd": folder, "capture_output": True}
+        return [timed(subprocess.run, [sys.executable, "-c", script], check=True, **options) for _ in range(2)]
 
 
 def front():

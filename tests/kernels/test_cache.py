@@ -67,7 +67,7 @@ def test_first_runs_at_once_keep_their_own_code_and_only_one_gives_notice(start)
     assert answer(start(0.25)) == ("0.5", True)
 
 
-@pytest.mark.parametrize("name", ["caching.NullCache", "compiler.CompileResult._reduce"])
+@pytest.mark.parametrize("name", ["caching.NullCache", "compiler.CompileResult._reduce", "codegen.JITCodeLibrary"])
 def test_kernels_work_when_a_private_name_of_numba_has_moved(start, name):
     moved = f"import numba.core.ccallback; del numba.core.{name};"
     assert answer(start(before=moved)) == ("42", False)

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
-from typing import Any
+from typing import Any, Literal
 
 import numba
 
@@ -24,6 +24,13 @@ def runtime(wanted: bool) -> dict[str, bool]:
 def without(*wrappers: str) -> dict[str, bool]:
     """The options of `njit` that leave out the wrapper for C ("cfunc") or for Python ("cpython")."""
     return _if_known({f"no_{wrapper}_wrapper": True for wrapper in wrappers})
+
+
+def compiled_as(pipeline: Literal["Whole", "Part"]) -> dict[str, Any]:
+    """The option of `njit` for one of the pipelines of `linking`."""
+    with suppress(*MOVED):
+        return {"pipeline_class": getattr(import_module("allelo.kernels.linking"), pipeline)}
+    return {}
 
 
 def call_from_kernels(dispatcher: Any, part: Any) -> None:

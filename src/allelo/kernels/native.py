@@ -7,7 +7,7 @@ from numba import types
 from numba.extending import intrinsic, overload
 
 from allelo.arrays import copy as copy
-from allelo.kernels.jit import LEAN
+from allelo.kernels.jit import LEAN, PART
 
 OBJECTIVE = types.float64(types.int64[::1], types.uint64[::1])  # a point, and a random stream for the built-in problems
 
@@ -30,7 +30,7 @@ def _move(_: Any, source: Any, target: Any) -> Any:
     return types.void(source, target), emit
 
 
-@overload(copy, jit_options=LEAN)
+@overload(copy, jit_options=LEAN | PART)
 def _copy(source, target):  # type: ignore[no-untyped-def]  # Numba wants the two signatures alike
     return lambda source, target: _move(source, target)
 

@@ -68,6 +68,8 @@ class Repeats:
         unchecked = not self.context.noisy and self.log.best > self.checked
         if self._queue or self._playoff or (ending and unchecked):
             return 0
+        if asked + 1 == self.context.budget and self.log.best == self.checked and not self.context.noisy:
+            return self.due - asked  # the last call is not needed for a check
         for closing_call in self._closing_calls():
             if self._asked < closing_call < self.due:
                 return closing_call - asked
@@ -75,7 +77,6 @@ class Repeats:
 
     def request(self, asked: int) -> Request | None:
         """The repeat that is due, if it is still needed."""
-        is_last_call = asked + 1 == self.context.budget and asked < self.due
         self._asked = asked
         if self._queue:
             return self._queue.popleft()
@@ -84,8 +85,6 @@ class Repeats:
             return None
         if self.context.noisy:
             return self._race(asked)
-        if is_last_call and self.log.best == self.checked:
-            return None
         self.due = max(4 * asked, FIRST_CHECK)
         self.checked = self.log.best
         point, measurement = self.log.champion()

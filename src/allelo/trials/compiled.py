@@ -5,14 +5,14 @@ from numba.extending import register_jitable
 
 from allelo.arrays import Codes, Ints
 from allelo.kernels import native
-from allelo.kernels.jit import LEAN, lean
+from allelo.kernels.jit import LEAN, PART, lean
 from allelo.trials import archive
 from allelo.trials.archive import Archive, find, index
 
 __all__ = ["add_rows", "find_rows", "index_all", "native"]  # importing `native` is what lets kernels call `copy`
 
 for _function in archive.STEPS:
-    register_jitable(**LEAN | {"forceinline": _function is not archive._promote})(_function)  # which is rare
+    register_jitable(**LEAN | PART | {"forceinline": _function is not archive._promote})(_function)  # which is rare
 
 add_rows = lean(archive.add_rows)
 

@@ -4,7 +4,7 @@ import numpy as np
 from numba.extending import register_jitable
 
 from allelo.arrays import Ints
-from allelo.kernels.jit import LEAN, lean
+from allelo.kernels.jit import LEAN, PART, lean
 from allelo.kernels.random import Stream, below, draw_to, uniform
 
 MOST_TRIES = 32  # values of one variable in one pass
@@ -46,4 +46,4 @@ def stride(present: int, size: int, k: int, jitter: float) -> int:
 
 
 for _function in (takes_strides, stride):  # kernels call them, and so does the sieve, which compiles nothing
-    register_jitable(**LEAN)(_function)
+    register_jitable(**LEAN | PART)(_function)

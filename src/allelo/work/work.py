@@ -6,7 +6,7 @@ from typing import Any, Protocol
 from numba.extending import overload
 
 from allelo.arrays import Codes
-from allelo.kernels.jit import LEAN
+from allelo.kernels.jit import LEAN, PART
 
 
 class Work(Protocol):
@@ -44,4 +44,4 @@ def _method(name: str) -> Any:
 
 
 for _function in (propose, absorb, done):
-    overload(_function, jit_options=LEAN, strict=False)(_method(_function.__name__))
+    overload(_function, jit_options=LEAN | PART, strict=False)(_method(_function.__name__))
