@@ -31,7 +31,7 @@ lazy from allelo.optimizer.stored import load
 lazy from allelo.ranking.goal import Limit
 lazy from allelo.space import Count, Described, Integer, Ordered, Real, Space, Sum
 
-# Without lab, optuna and sklearn, so that `import *` needs no extra.
+# Without lab, optuna and sklearn, so that `import *` and `help` need no extra.
 __all__ = [
     "BOA",
     "ECGA",
@@ -71,3 +71,7 @@ __all__ = [
     "problems",
     "theory",
 ]
+
+
+def __dir__() -> list[str]:
+    return __all__  # `help(allelo)` loads each of these

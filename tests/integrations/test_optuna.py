@@ -119,9 +119,12 @@ def test_a_fallback_works_as_it_does_alone():
 
 
 def test_importing_allelo_loads_no_integration():
-    code = (
-        "from allelo import *; import sys; print({'optuna', 'sklearn', 'matplotlib', 'distributed'} & set(sys.modules))"
-    )
+    code = """
+import pydoc, sys, allelo
+from allelo import *
+pydoc.render_doc(allelo)
+print({'optuna', 'sklearn', 'matplotlib', 'distributed', 'pandas'} & set(sys.modules))
+"""
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
 
 

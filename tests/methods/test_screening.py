@@ -117,7 +117,7 @@ def test_the_expected_gain_in_hypervolume_matches_sampling():
     surrogates = [Surrogate(embedding), Surrogate(embedding)]
     for surrogate, values in zip(surrogates, front.T, strict=True):
         surrogate.raw = surrogate.warped = values
-    gain = HypervolumeGain(surrogates, front, Settings())
+    gain = HypervolumeGain(surrogates, front, Settings(margin=0.1))
     means, deviations = np.array([[1.2, 1.8], [2.0, 0.9], [0.1, 3.1]]), np.array([[0.7, 0.5], [0.3, 0.6], [0.4, 0.4]])
     expected = np.exp(gain.log_expected(list(zip(means.T, deviations.T, strict=True))))
 
@@ -286,3 +286,24 @@ assert not {"scipy.special", "scipy.stats", "scipy.optimize"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", program], env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, check=True)
     assert not list(tmp_path.rglob("*.nbc"))
+
+
+def test_one_poor_result_does_not_close_a_branch():
+    """The quick codec looks poor at its high levels, and the level makes no difference to the codec that shares it."""
+    variables = {"codec": ["quick", "even", "slow"], **dict.fromkeys(["level", "memory", *"abc"], allelo.Integer(1, 9))}
+    when = {"level": {"codec": ["quick", "even"]}, "memory": {"codec": "quick"}} | {k: {"codec": "slow"} for k in "abc"}
+    space = allelo.Space(variables, when=when)
+
+    def compress(x):
+        if x["codec"] == "quick":
+            size, time = 110 + 9 / x["level"] + 3 / x["memory"], 3 * 1.5 ** x["level"]
+        elif x["codec"] == "even":
+            size, time = 89, 17
+        else:
+            size, time = 90 + 9 / x["a"] + 9 / x["b"] + 5 / x["c"], 20 + 3 * (x["a"] + x["b"] + x["c"])
+        return {"size": size, "time": time * rng.lognormal(0, 0.15)}
+
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        result = allelo.optimize(compress, space, minimize=["size", "time"], budget=80, seed=seed)
+        assert min(each.outcomes["time"] for each in result.estimates) < 12

@@ -1,4 +1,4 @@
-"""Every use of a name that Numba does not promise to keep. If one moves, runs get slower but still work."""
+"""The door to the names that Numba does not promise to keep. If one moves, runs get slower but still work."""
 
 import gc
 import hashlib

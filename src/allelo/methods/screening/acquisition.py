@@ -22,6 +22,7 @@ class Acquisition:
         context = models.context
         self._models = models
         self._pending = models.embedding(pending)
+        self._boldness = 1 + models.settings.boldness / np.sqrt(len(models.rows))
         self._objectives = models.surrogates[: context.objectives]
         self._limits = models.surrogates[context.objectives :]
         self._bounds = [limit.zero() for limit in self._limits]
@@ -64,7 +65,7 @@ class Acquisition:
 
     def _log_improvement(self, rows: Floats) -> Floats:
         predictions = [each.process.predict(rows) for each in self._objectives]
-        predictions = [(means, deviations * self._models.settings.boldness) for means, deviations in predictions]
+        predictions = [(means, deviations * self._boldness) for means, deviations in predictions]
         if len(predictions) > 1:
             return self._hypervolume.log_expected(predictions)
         means, deviations = predictions[0]

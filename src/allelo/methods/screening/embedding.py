@@ -85,7 +85,8 @@ class Embedding:
                 cuts = [(1, 1.0)]
             elif space.ordered[i] and low < high:
                 pieces = settings.pieces if space.continuous[i] else min(settings.pieces, int(space.sizes[i]) - 1)
-                cuts = [(1, settings.smooth), (pieces, settings.rough)]
+                room = settings.long if self.is_long[i] else 1
+                cuts = [(1, room * settings.smooth), (pieces, room * settings.rough)]
             else:
                 continue
             for pieces, share in cuts:

@@ -16,7 +16,8 @@ from allelo.arrays import Floats
 from allelo.methods.screening.embedding import Embedding
 
 JITTER = 1e-7  # of the diagonal, so that it can be factored when points repeat
-FARTHEST = 5  # prior deviations that a parameter may move
+FARTHEST = 4  # prior deviations that a parameter may move
+FIRST_STRIDE = 0.2  # of each fit, in prior deviations
 
 
 class GaussianProcess:
@@ -59,7 +60,7 @@ class GaussianProcess:
             steps: How many to take.
         """
         self._centre = rows.mean(axis=0)
-        strides = np.full(len(self._parameters), 0.3)
+        strides = np.full(len(self._parameters), FIRST_STRIDE)
         previous = np.zeros(len(self._parameters))
         for _ in range(steps):
             self._adopt_parameters(nugget)

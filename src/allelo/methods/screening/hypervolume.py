@@ -12,7 +12,6 @@ from allelo.methods.screening.settings import Settings
 from allelo.methods.screening.surrogate import Surrogate
 from allelo.methods.screening.warps import standard
 
-MARGIN = 0.1  # of an objective's range, so that the ends of the front have some volume
 EXTRA_LEVELS = 6  # besides those of the front, to follow the bend of a warp
 
 
@@ -21,7 +20,7 @@ class Axis:
 
     def __init__(self, surrogate: Surrogate, front: Floats, settings: Settings) -> None:
         low = min(front.min(), np.sort(surrogate.warped)[int(settings.reference * len(surrogate.warped))])
-        reference = low - MARGIN * (front.max() - low or 1)
+        reference = low - settings.margin * (front.max() - low or 1)
         grid = np.linspace(reference, front.max(), EXTRA_LEVELS, endpoint=False)
         self.levels = np.unique(np.concatenate([grid, front]))
         edges = np.append(self.levels, self.levels[-1] + 1)

@@ -79,12 +79,29 @@ class Screen:
         context.favourite = ranked[0]
         context.updated(Elite(context.space, ranked[: len(ranked) // 5 + 1]))
         search = CandidateSearch(context, acquisition, self.settings)
+        if len(neglected := self._in_a_neglected_branch()) and (point := search.best_of(neglected, 0)) is not None:
+            return point
         point = search.best_of(search.around(ranked, leaders), self.settings.climbs)
         if point is None or self._changes < 2:
             return point
         copies = np.tile(point, (self.settings.tries, 1))
         further = search.best_of(context.space.neighbours(context.rng, copies, self._changes - 1), climbs=0)
         return point if further is None else further
+
+    def _in_a_neglected_branch(self) -> Codes:
+        """Random points with a conditional variable that has had too few trials, if there is one.
+
+        Other branches say little about it, so one poor result must not close its own. Its due grows as a root.
+        """
+        context, space = self.context, self.context.space
+        tried = np.concatenate([self.models.points, self._pending()])
+        due = int(np.sqrt(len(tried) / max(len(space.conditions), 1)))
+        counts = space.active(tried).sum(axis=0)
+        neglected = [i for i in space.conditions if counts[i] < due]
+        if not neglected:
+            return tried[:0]
+        candidates = context.random_points(self.settings.candidates)
+        return np.asarray(candidates[space.active(candidates)[:, neglected].any(axis=1)])
 
     def _farthest(self) -> Codes | None:
         """With nothing to model yet, the candidate that is least like the points so far."""

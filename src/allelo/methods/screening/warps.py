@@ -6,11 +6,12 @@ from allelo.arrays import Floats
 
 
 def ranked(values: Floats) -> Floats:
-    """Half ranks, which outliers cannot upset, and half the values above the worst third, where differences matter."""
+    """Half normal scores, which outliers cannot upset, and half the values above the worst third, which matter most."""
     ordered = np.sort(values)
-    ranks = np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right")
+    shares = (np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right")) / (2 * len(values))
+    scores = shares**0.14 - (1 - shares) ** 0.14  # Tukey's approximation of the normal quantile, up to a factor
     heights = np.maximum(values, ordered[len(values) // 3])
-    return standard(standard(ranks / 2) + standard(heights))
+    return standard(standard(scores) + standard(heights))
 
 
 def standard(values: Floats) -> Floats:
