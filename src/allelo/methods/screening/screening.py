@@ -1,5 +1,6 @@
 """Bayesian optimisation: models of the outcomes screen many candidates, and only the most promising is evaluated."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -79,7 +80,7 @@ class Screen:
         context.favourite = ranked[0]
         context.updated(Elite(context.space, ranked[: len(ranked) // 5 + 1]))
         search = CandidateSearch(context, acquisition, self.settings)
-        if len(neglected := self._in_a_neglected_branch()) and (point := search.best_of(neglected, 0)) is not None:
+        if len(neglected := self._in_neglected_branches()) and (point := search.best_of(neglected, 0)) is not None:
             return point
         point = search.best_of(search.around(ranked, leaders), self.settings.climbs)
         if point is None or self._changes < 2:
@@ -88,20 +89,24 @@ class Screen:
         further = search.best_of(context.space.neighbours(context.rng, copies, self._changes - 1), climbs=0)
         return point if further is None else further
 
-    def _in_a_neglected_branch(self) -> Codes:
-        """Random points with a conditional variable that has had too few trials, if there is one.
+    def _in_neglected_branches(self) -> Codes:
+        """Random points in those that have had too few trials. A branch is a value of a variable in a condition.
 
-        Other branches say little about it, so one poor result must not close its own. Its due grows as a root.
+        Other branches say little about it, so one poor result must not close it. Its due grows as the root of the run.
         """
         context, space = self.context, self.context.space
+        parents = {need.parent for options in space.conditions.values() for needs in options for need in needs}
+        if not parents:
+            return self.models.points[:0]
         tried = np.concatenate([self.models.points, self._pending()])
-        due = int(np.sqrt(len(tried) / max(len(space.conditions), 1)))
-        counts = space.active(tried).sum(axis=0)
-        neglected = [i for i in space.conditions if counts[i] < due]
-        if not neglected:
-            return tried[:0]
         candidates = context.random_points(self.settings.candidates)
-        return np.asarray(candidates[space.active(candidates)[:, neglected].any(axis=1)])
+        was_active, is_active = space.active(tried), space.active(candidates)
+        neglected = np.zeros(len(candidates), bool)
+        for i in parents:
+            counts = np.bincount(tried[was_active[:, i], i].astype(int), minlength=space.sizes[i])
+            due = math.isqrt(len(tried) // (len(parents) * len(counts)))
+            neglected |= is_active[:, i] & (counts[candidates[:, i].astype(int)] < due)
+        return np.asarray(candidates[neglected])
 
     def _farthest(self) -> Codes | None:
         """With nothing to model yet, the candidate that is least like the points so far."""
