@@ -234,7 +234,7 @@ def test_ties_lead_to_larger_steps():
     def leading_matches(x):
         return np.cumprod(x == np.random.default_rng(0).integers(2, size=50)).sum()
 
-    assert median(minimize(lambda x: -leading_matches(x), [2] * 50, 120, seed).fun for seed in range(1, 4)) <= -17
+    assert median(minimize(lambda x: -leading_matches(x), [2] * 50, 120, seed).fun for seed in range(11)) <= -17
 
 
 def test_under_noise_the_answer_is_truly_good():
