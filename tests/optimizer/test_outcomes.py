@@ -199,3 +199,17 @@ def test_slight_noise_leaves_a_wide_front():
         lambda x: {"u": x[0], "v": 30 - x[0] + rng.normal(0, 1e-3)}, [30], minimize=["u", "v"], budget=100, seed=0
     )
     assert len(result.front) >= 18
+
+
+def test_a_noisy_front_says_how_many_points_it_had_no_calls_to_confirm():
+    rng = np.random.default_rng(0)
+
+    def all_on_the_front(x):
+        return {"u": x[0] + rng.normal(0, 0.01), "v": rng.normal(0, 0.01) - x[0]}
+
+    options = {"minimize": ["u", "v"], "noisy": True, "seed": 0}
+    short = allelo.optimize(all_on_the_front, [20], budget=60, **options)
+    assert f"no calls to repeat them: {20 - len(short.front)}." in short.message
+    long = allelo.optimize(all_on_the_front, [20], budget=200, **options)
+    assert len(long.front) == 20
+    assert "no calls to repeat" not in long.message
