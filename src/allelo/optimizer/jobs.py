@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from allelo.arrays import Codes, Floats
+from allelo.arrays import Codes, Floats, Ints
 from allelo.methods.account import Account
 from allelo.methods.method import Context, Method
 from allelo.methods.parts import sampler
@@ -68,8 +68,7 @@ class Jobs:
 
     def absorb(self, job: RunningJob, points: Codes, values: Floats) -> None:
         while job.work is not None and len(values):
-            absorb = loops.absorb_rows if self._runs_uncompiled(job) else loops.absorb_rows_compiled
-            count = absorb(job.work, points.astype(job.work.points.dtype, copy=False), values, self.context.iterations)
+            count = _give(job.work, points, values, self.context.iterations)
             self.advance(job)
             points, values = points[count:], values[count:]
 
@@ -134,3 +133,9 @@ def _take(work: Work, most: int) -> Codes:
         return work.propose_many(most)
     points = np.empty_like(work.points[:most])
     return points[: loops.propose_rows(work, points)]
+
+
+def _give(work: Work, points: Codes, values: Floats, iterations: Ints) -> int:
+    if isinstance(work, Batch):
+        return work.absorb_many(points, values)
+    return loops.absorb_rows(work, points.astype(work.points.dtype, copy=False), values, iterations)

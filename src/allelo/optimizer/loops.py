@@ -84,6 +84,7 @@ def propose_rows(work: Work, points: Codes) -> int:
     return len(points)
 
 
+@lean
 def absorb_rows(work: Work, points: Codes, values: Floats, iterations: Ints) -> int:
     """Absorb rows up to the first that completes the work or an iteration."""
     iteration = iterations[0]
@@ -92,9 +93,6 @@ def absorb_rows(work: Work, points: Codes, values: Floats, iterations: Ints) -> 
         if done(work) or iterations[0] != iteration:
             return row + 1
     return len(values)
-
-
-absorb_rows_compiled = lean(absorb_rows)
 
 
 @lean

@@ -107,19 +107,20 @@ def find(archive: Archive, point: Codes) -> int:
 
 
 def add(archive: Archive, point: Codes, value: float, called: bool) -> None:
-    tally = archive.tally[0]
-    row = np.uint64(tally["stored"] & (len(archive.values) - 1))
-    if called:
-        tally["calls"] += 1
-        tally["failures"] = 0 if value > -np.inf else tally["failures"] + 1
-    copy(point, archive.points[row])
-    archive.values[row] = value
-    archive.numbers[row] = tally["calls"] * called
-    if len(archive.newest):
-        index(archive, tally["stored"])
-    if value > archive.leader_values[np.uint64(tally["weakest"])]:
-        _promote(archive, point, value)
-    tally["stored"] += 1
+    copy(point, archive.points[_next_row(archive)])
+    _complete_row(archive, value, called)
+
+
+def add_rows(archive: Archive, points: Codes, values: Floats, called: bool) -> tuple[int, float]:
+    """Gives the calls so far and the best value. One copy of many points is much quicker than a copy of each."""
+    while len(values):
+        rest_of_ring = archive.points[_next_row(archive) :]
+        count = min(len(values), len(rest_of_ring))
+        copy(points[:count], rest_of_ring)
+        for k in range(count):
+            _complete_row(archive, values[k], called)
+        points, values = points[count:], values[count:]
+    return int(archive.tally[0]["calls"]), float(archive.tally[0]["best"])
 
 
 def index(archive: Archive, serial: int) -> None:
@@ -128,13 +129,6 @@ def index(archive: Archive, serial: int) -> None:
     bucket = _bucket(archive, archive.points[row])
     archive.older[row] = archive.newest[bucket]
     archive.newest[bucket] = serial + 1
-
-
-def add_rows(archive: Archive, points: Codes, values: Floats, called: bool) -> tuple[int, float]:
-    """Gives the calls so far and the best value."""
-    for row in range(len(values)):
-        add(archive, points[row], values[row], called)
-    return int(archive.tally[0]["calls"]), float(archive.tally[0]["best"])
 
 
 def fitness(value: float) -> float:
@@ -147,6 +141,25 @@ def equal(a: Codes, b: Codes) -> bool:
     for i in range(len(a)):  # with no early exit, it runs in SIMD
         differs |= a[i] != b[i]
     return not differs
+
+
+def _next_row(archive: Archive) -> np.uint64:
+    return np.uint64(archive.tally[0]["stored"] & (len(archive.values) - 1))
+
+
+def _complete_row(archive: Archive, value: float, called: bool) -> None:
+    """Add the result whose point has just been put in the next row."""
+    tally, row = archive.tally[0], _next_row(archive)
+    if called:
+        tally["calls"] += 1
+        tally["failures"] = 0 if value > -np.inf else tally["failures"] + 1
+    archive.values[row] = value
+    archive.numbers[row] = tally["calls"] * called
+    if len(archive.newest):
+        index(archive, tally["stored"])
+    if value > archive.leader_values[np.uint64(tally["weakest"])]:
+        _promote(archive, archive.points[row], value)
+    tally["stored"] += 1
 
 
 def _bucket(archive: Archive, point: Codes) -> int:
@@ -175,4 +188,4 @@ def _promote(archive: Archive, point: Codes, value: float) -> None:
     tally["weakest"] = row
 
 
-STEPS = (find, add, index, fitness, equal, _bucket, _promote)  # what kernels may call
+STEPS = (find, add, index, fitness, equal, _next_row, _complete_row, _bucket, _promote)  # what kernels may call

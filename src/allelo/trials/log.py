@@ -74,7 +74,7 @@ class Log:
             self.calls, self.best = archive.add_rows(self._unindexed, points, values, called)
         else:
             self.switch_to_kernels()
-            self.calls, self.best = compiled.add_rows(self.archive, points, values, called)
+            self.calls, self.best = compiled.add_rows(self.archive, np.ascontiguousarray(points), values, called)
 
     def switch_to_kernels(self) -> None:
         """Switch to compiled code, which looks points up by their hash."""

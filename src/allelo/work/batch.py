@@ -39,6 +39,15 @@ class Batch(NamedTuple):
         self.values[row] = value
         self.tally[ARRIVED] += 1
 
+    def absorb_many(self, points: Codes, values: Floats) -> int:
+        """Take as many results as there is room for, where NaN is a failure, and give their number."""
+        first = int(self.tally[ARRIVED])
+        count = min(len(values), len(self.values) - first)
+        self.points[first : first + count] = points[:count]
+        np.fmax(values[:count], -np.inf, out=self.values[first : first + count])
+        self.tally[ARRIVED] = first + count
+        return count
+
     def done(self) -> bool:
         return bool(self.tally[ARRIVED] == len(self.values))
 
