@@ -80,8 +80,10 @@ def test_expected_and_left_out_values_match_the_textbook_formulas():
     process = GaussianProcess(embedding)
     process.fit(rows[:30], values[:30], 0.01, 10)
     centre, nuggets = rows[:30].mean(axis=0), [process.nugget] * 30 + [0] * 10
-    means, _ = textbook(process, centre, rows[1:30], values[1:30], nuggets[1:30], rows[:1], process.mean)
-    assert process.left_out_errors()[0] == pytest.approx(values[0] - means[0], abs=1e-3)
+    means, shares = textbook(process, centre, rows[1:30], values[1:30], nuggets[1:30], rows[:1], process.mean)
+    errors, deviations = process.left_out()
+    assert errors[0] == pytest.approx(values[0] - means[0], abs=1e-3)
+    assert deviations[0] ** 2 == pytest.approx(process.variance * (shares[0] + process.nugget), rel=1e-3)
     process.expect(rows[30:40], values[30:40])
     means, _ = textbook(process, centre, rows[:40], values[:40], nuggets, rows[40:], process.mean)
     assert process.predict(rows[40:])[0] == pytest.approx(means, rel=1e-3)
@@ -195,6 +197,17 @@ def test_a_front_is_covered_from_end_to_end():
     result = optimize(lambda x: {"f": x["x"], "g": 1 - x["x"] ** 2 + x["y"]}, PLANE, 40, minimize=["f", "g"])
     found = sorted(x["x"] for x, _ in result.front if x["y"] < 0.02)
     assert np.diff([0, *found, 1]).max() < 0.2
+
+
+def test_a_repeat_that_gives_the_same_result_changes_no_point(recorded):
+    def calls(known):
+        objective = recorded(loss)
+        minimize(objective, MIXED, 7, known=known)
+        return objective.calls
+
+    points = [MIXED.decode(point) for point in MIXED.sample(np.random.default_rng(0), 12)]
+    known = [(x, loss(x)) for x in points]
+    assert calls(known) == calls(known + known[:3])
 
 
 def test_the_unit_of_an_outcome_changes_no_point(recorded):

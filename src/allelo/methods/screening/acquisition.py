@@ -6,6 +6,7 @@ from allelo.arrays import Codes, Floats
 from allelo.methods.screening.hypervolume import HypervolumeGain
 from allelo.methods.screening.models import Models
 from allelo.methods.screening.normal import log_cdf, log_excess
+from allelo.methods.screening.surrogate import Surrogate
 from allelo.ranking.front import nondominated
 
 BARRIER = 1e9  # outweighs any difference in worth
@@ -49,7 +50,7 @@ class Acquisition:
         if self._misses_often:
             worth = np.logaddexp(worth, np.log(self._models.settings.consolation))
         for limit, bound in zip(self._limits, self._bounds, strict=True):
-            means, deviations = limit.process.predict(rows)
+            means, deviations = self._predict(limit, rows)
             worth += log_cdf((means - bound) / deviations)
         if success := self._models.success:
             means, deviations = success.predict(rows)
@@ -58,14 +59,20 @@ class Acquisition:
             worth -= BARRIER * self._crowding(rows)
         return worth
 
+    def _predict(self, surrogate: Surrogate, rows: Floats, boldness: float = 1) -> tuple[Floats, Floats]:
+        """The means and deviations of true values. Without noise, the nugget is a part of each: luck that lasts."""
+        process = surrogate.process
+        means, deviations = process.predict(rows)
+        luck = 0 if self._models.context.noisy else process.nugget * process.variance
+        return means, np.sqrt((boldness * deviations) ** 2 + luck)
+
     def _crowding(self, rows: Floats) -> Floats:
         """From 0 at the spacing to 1 on a point that is out. A model that is sure would fill a batch with one point."""
         nearest = self._models.embedding.squared_distances(rows, self._pending).min(axis=1)
         return np.asarray(np.maximum(1 - nearest / self._models.settings.spacing**2, 0))
 
     def _log_improvement(self, rows: Floats) -> Floats:
-        predictions = [each.process.predict(rows) for each in self._objectives]
-        predictions = [(means, deviations * self._boldness) for means, deviations in predictions]
+        predictions = [self._predict(each, rows, self._boldness) for each in self._objectives]
         if len(predictions) > 1:
             return self._hypervolume.log_expected(predictions)
         means, deviations = predictions[0]

@@ -104,9 +104,10 @@ class GaussianProcess:
         unexplained = 1 + self.additive * _squared_lengths(scaled) - _squared_lengths(whitened)
         return self.mean + whitened @ self._residuals, np.sqrt(self.variance * np.maximum(unexplained, 1e-12))
 
-    def left_out_errors(self) -> Floats:
-        """After `condition`, each value less what all of the others predict for it (5.12)."""
-        return np.asarray(self._alpha / _squared_lengths(self._whitener.T))
+    def left_out(self) -> tuple[Floats, Floats]:
+        """After `condition`, each value less the mean that all of the others predict, and their deviation (5.12)."""
+        precisions = _squared_lengths(self._whitener.T)
+        return self._alpha / precisions, np.sqrt(self.variance / precisions)
 
     def _covariance(self, a: Floats, b: Floats) -> Floats:
         """Between scaled rows. The arithmetic is in place, since most of the time goes here."""

@@ -42,6 +42,8 @@ class Models:
         self.scores = np.concatenate([self.scores, np.hstack([gains, slacks])])
         if len(self.points) > (1 + self.settings.growth) * self.settings.most:
             self._forget()
+        if not self.context.noisy:
+            self._drop_repeats()
         self.rows = np.concatenate([self.rows, self.embedding(self.points[len(self.rows) :])])
 
     @property
@@ -76,6 +78,13 @@ class Models:
             self.success.condition(self.rows, signs)
         if is_due:
             self._unfitted = 0
+
+    def _drop_repeats(self) -> None:
+        """A run repeats points to look for noise. A model would take equal results as proof that it has no nugget."""
+        results = [result.tobytes() for result in np.hstack([self.points, self.scores])]
+        kept = np.sort(np.unique(results, return_index=True)[1])
+        self.points = self.points[kept]
+        self.scores = self.scores[kept]
 
     def _forget(self) -> None:
         """Keep the best results and the newest, so that a point's cost stays bounded."""

@@ -36,7 +36,10 @@ class Settings:
     fine_nugget: float = 0.0003  # the same where an order is long, so that the search can close in along it
     noisy_nugget: float = 0.1  # the same, under noise, and for whether a point fails
     nugget_spread: float = 2.4  # wide, since measurements may be noisy long before a repeat shows it
-    handicap: float = 1.35  # on the errors of the warps without ranks, which one odd result can upset
+
+    # Choosing a warp.
+    quantiles: tuple[float, ...] = (0.25, 0.5, 0.7, 0.85)  # of the results; it should predict which ones pass each
+    handicap: float = 1.1  # on the errors of the warps without ranks, which one odd result can upset
 
     # Choosing a point.
     boldness: float = 3  # over the root of the results, widens each deviation: a fit to few is too sure of itself

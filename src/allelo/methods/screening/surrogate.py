@@ -6,6 +6,7 @@ from allelo.arrays import Floats
 from allelo.methods.screening import warps
 from allelo.methods.screening.embedding import Embedding
 from allelo.methods.screening.gaussian_process import GaussianProcess
+from allelo.methods.screening.normal import log_cdf
 
 FEWEST = 8  # results that can tell warps apart
 
@@ -28,19 +29,16 @@ class Surrogate:
         return self._processes[self._warp]
 
     def fit(self, rows: Floats, values: Floats, noisy: bool) -> None:
-        """Fit a process for each warp. Compare their leave-one-out predictions on one scale, that of ranks."""
+        """Fit a process for each warp, and keep the one that best tells the good results from the bad."""
         settings = self._settings
         values = warps.finite(values)
-        order = np.argsort(values)
-        yardstick = warps.ranked(values)
         errors = {}
         for warp in warps.WARPS if len(values) >= FEWEST else warps.WARPS[:1]:
             process = self._processes[warp]
             warped = warp(values)
             process.fit(rows, warped, settings.noisy_nugget if noisy else self._nugget, settings.fit_steps)
-            predicted = np.interp(warped - process.left_out_errors(), warped[order], yardstick[order])
             handicap = 1 if warp is warps.ranked else settings.handicap
-            errors[warp] = handicap * np.square(predicted - yardstick).sum().round(6)
+            errors[warp] = handicap * _brier_score(process, warped, settings.quantiles)
         self._warp = min(errors, key=errors.__getitem__)
 
     def condition(self, rows: Floats, values: Floats) -> None:
@@ -68,6 +66,14 @@ class Surrogate:
             return float(self.warped.min() - 1)
         warped = _broken_line(np.array([bound]), self.raw[order], self.warped[order])[0]
         return float(np.clip(warped, self.warped.min() - 1, self.warped.max() + 1))
+
+
+def _brier_score(process: GaussianProcess, values: Floats, quantiles: tuple[float, ...]) -> float:
+    """The squared errors of the chances that each result, left out, passes each quantile. So warps can be compared."""
+    cuts = np.quantile(values, quantiles, method="midpoint")[:, None]
+    errors, deviations = process.left_out()
+    chances = np.exp(log_cdf((values - errors - cuts) / deviations))
+    return float(np.square(chances - (values > cuts)).sum().round(6))
 
 
 def _broken_line(x: Floats, xs: Floats, ys: Floats) -> Floats:

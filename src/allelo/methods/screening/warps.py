@@ -23,10 +23,10 @@ def standard(values: Floats) -> Floats:
 
 
 def logarithmic(values: Floats) -> Floats:
-    """The logarithm of the gap to a little past the best, for losses that span orders of magnitude."""
+    """The logarithm of the gap to the best plus the median gap, for losses that span orders of magnitude."""
     gaps = values.max() - values
     positive = np.sort(gaps[gaps > 0])
-    return standard(-np.log(gaps + positive[len(positive) // 5])) if len(positive) else gaps
+    return standard(-np.log(gaps + positive[len(positive) // 2])) if len(positive) else gaps
 
 
 WARPS = ranked, standard, logarithmic
