@@ -96,6 +96,24 @@ def test_a_batch_of_the_wrong_length_is_a_clear_error():
         allelo.minimize(lambda rows: rows[1:, 0], [9] * 5, budget=9, batch_size=4, vectorized=True)
 
 
+@pytest.mark.parametrize("method", [allelo.UMDA(40, 10), allelo.ECGA(40), "pbil"])
+@pytest.mark.parametrize(
+    "options", [{}, {"batch_size": 40}, {"target": 5}, {"start": [[1] * 16]}, {"known": [([0] * 16, 0.0)]}]
+)
+def test_a_constraint_that_allows_all_changes_no_vectorized_run(method, options):
+    def run(space):
+        batches = []
+
+        def objective(rows):
+            batches.append(rows.tolist())
+            return np.where(rows[:, 0] == 2, math.nan, rows.sum(axis=1))
+
+        result = allelo.minimize(objective, space, method=method, budget=1010, seed=0, vectorized=True, **options)
+        return batches, result.fun, result.nfev, result.nit, result.stop_reason
+
+    assert run(SIZES) == run(allelo.Space(SIZES, [lambda x: True]))
+
+
 @pytest.mark.parametrize("vectorized", [False, True])
 def test_the_objective_may_keep_or_ruin_its_argument(method, vectorized):
     kept = []

@@ -129,8 +129,13 @@ def default_batch(variables: int) -> tuple[int, int]:
 def in_batches(
     search: Search, objective: Objective, uninterrupted: Uninterrupted, request: tuple[int, int, bool]
 ) -> Steps:
+    count, spare, _ = request
     while True:
-        if (handouts := search.ask(*request)) and not search.halted:
+        if generation := search.whole_generation(count, count + spare):
+            values = objective.values(generation.points)
+            with uninterrupted:
+                search.tell_generation(generation, values)
+        elif (handouts := search.ask(*request)) and not search.halted:
             points = handouts[0].points if len(handouts) == 1 else np.concatenate([each.points for each in handouts])
             values = objective.values(points)
             with uninterrupted:

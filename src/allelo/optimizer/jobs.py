@@ -72,6 +72,13 @@ class Jobs:
             self.advance(job)
             points, values = points[count:], values[count:]
 
+    def untouched_batch(self) -> Batch | None:
+        """The work of the current job, if it is a batch of which no point is out or told."""
+        job = self.current()
+        if job and isinstance(job.work, Batch) and not any(job.work.tally.tolist()):
+            return job.work if job.work.points.dtype == self.log.space.dtype else None
+        return None
+
     def run_compiled(self, callee: loops.Callee, rules: loops.Rules) -> bool:
         """Evaluate the current job in compiled loops. Gives False if its work cannot run there."""
         log, job = self.log, self.current()

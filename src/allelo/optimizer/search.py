@@ -18,6 +18,7 @@ from allelo.ranking.goal import VALUE, Goal
 from allelo.space import Space
 from allelo.trials.log import CHECK, Log, failed
 from allelo.trials.measurement import Measurement
+from allelo.work.batch import Batch
 
 RETRY = 20  # after a stall, the proposals that the method gets before the run again finds a point itself
 RETRIES = 2  # of each failed point, when no new one is left
@@ -67,6 +68,7 @@ class Search:
         watches = settings.repeats and (settings.fallible or not method.generational)
         self.outage = OutageWatch(self.log, STREAKS[checks] if watches else math.inf)
         self.new_points = NewPoints(self.context)
+        self._intervenes = self._cache or space.has_rules or self.repeats.enabled or watches or not method.generational
 
         self.halted: str | None = None  # a stop reason from outside
         self.out = 0  # points asked for and not yet told
@@ -214,6 +216,18 @@ class Search:
         for job, genes in [(row.job, row.genes), *self._followers.pop(row.points.tobytes(), [])]:
             self.jobs.absorb(job, genes, FAILURE)
         return row._replace(job=None)
+
+    def whole_generation(self, least: int, most: int) -> Batch | None:
+        """The next generation, if `ask` would give just that. With `tell_generation`, it is the quick way."""
+        if self._intervenes or self._queue or self.context.hints or not (batch := self.jobs.untouched_batch()):
+            return None
+        return batch if least <= len(batch.values) <= min(most, self.room) else None
+
+    def tell_generation(self, batch: Batch, values: Floats) -> None:
+        gains = values if self.goal.maximize else -values
+        self.log.add_values(batch.points, gains)
+        batch.complete(gains)
+        self.jobs.advance(self.jobs.ready[0])
 
     def run_compiled(self, callee: loops.Callee, calls: int) -> bool:
         """Do in compiled loops what `ask(1)` and `tell` would do. Gives False if the next step needs those."""

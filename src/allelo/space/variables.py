@@ -37,7 +37,7 @@ def sized(sizes: Iterable[Any]) -> list[Variable]:
     variables: list[Variable] = []
     for i, size in enumerate(sizes):
         key = type(size), size
-        if not isinstance(size, int | np.integer) or key not in shared:
+        if not isinstance(size, (int, np.integer)) or key not in shared:  # a union would be built each time
             shared[key] = Choices(i, listed(i, range(checks.whole(f"the size of variable {i} in the space", size))))
         variables.append(shared[key])
     return variables

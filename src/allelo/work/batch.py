@@ -48,6 +48,11 @@ class Batch(NamedTuple):
         self.tally[ARRIVED] = first + count
         return count
 
+    def complete(self, values: Floats) -> None:
+        """Take the values of all rows, in their order, where NaN is a failure."""
+        np.fmax(values, -np.inf, out=self.values)
+        self.tally.fill(len(values))
+
     def done(self) -> bool:
         return bool(self.tally[ARRIVED] == len(self.values))
 
