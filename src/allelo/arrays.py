@@ -49,5 +49,9 @@ def copy(source: NDArray[Any], target: NDArray[Any]) -> None:
     target[: len(source)] = source
 
 
+def bytes_of(row: NDArray[Any]) -> NDArray[np.uint8]:
+    return row.view(np.uint8)
+
+
 def record(layout: np.dtype[np.void]) -> Record:
     return np.zeros(1, layout)

@@ -10,7 +10,8 @@ from allelo.kernels import internals
 # Without Numba's runtime a function cannot allocate. In return it counts no references, which would cost
 # more than a step's own work, and so leaks none when an objective raises through it.
 LEAN = {"forceinline": True, "error_model": "numpy", **internals.runtime(False)}
-WHOLE = internals.without("cfunc") | internals.compiled_as("Whole")
+# Inlined into its wrapper for Python, a kernel would be optimised twice.
+WHOLE = {"forceinline": False} | internals.without("cfunc") | internals.compiled_as("Whole")
 PART = internals.without("cfunc", "cpython") | internals.compiled_as("Part")  # for a function that only kernels call
 
 
@@ -30,7 +31,7 @@ def summing[F: Callable[..., Any]](function: F) -> F:
 
 
 def _compiled[F: Callable[..., Any]](function: F, **options: Any) -> F:
-    dispatcher = numba.njit(**options, **WHOLE)(function)
+    dispatcher = numba.njit(**options | WHOLE)(function)
     part = numba.njit(**options, **PART)(function)
     internals.call_from_kernels(dispatcher, part)
     internals.keep_on_disk(dispatcher, function)

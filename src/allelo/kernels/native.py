@@ -6,6 +6,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, overload
 
+from allelo.arrays import bytes_of
 from allelo.arrays import copy as copy
 from allelo.kernels.jit import LEAN, PART
 
@@ -33,6 +34,12 @@ def _move(_: Any, source: Any, target: Any) -> Any:
 @overload(copy, jit_options=LEAN | PART)
 def _copy(source, target):  # type: ignore[no-untyped-def]  # Numba wants the two signatures alike
     return lambda source, target: _move(source, target)
+
+
+@overload(bytes_of, jit_options=LEAN | PART)
+def _bytes_of(row):  # type: ignore[no-untyped-def]
+    """A view is slow to compile, and most points are bytes already."""
+    return (lambda row: row) if row.dtype == types.uint8 else (lambda row: row.view(types.uint8))
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from allelo.arrays import Codes, Floats, Ints, Record, copy, distinct_rows, record
+from allelo.arrays import Codes, Floats, Ints, Record, bytes_of, copy, distinct_rows, record
 
 MOST_POINTS = 2**17
 MOST_BYTES = 2**26
@@ -163,7 +163,7 @@ def _complete_row(archive: Archive, value: float, called: bool) -> None:
 
 
 def _bucket(archive: Archive, point: Codes) -> int:
-    data, total = point.view(np.uint8), np.uint64(0)
+    data, total = bytes_of(point), np.uint64(0)
     for i in range(len(data)):
         total += np.uint64(archive.weights[i]) * data[i]
     return int(np.int64(total >> np.uint64(8) & np.uint64(len(archive.newest) - 1)))

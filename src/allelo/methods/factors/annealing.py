@@ -67,8 +67,8 @@ def _index(table: Table, point: Codes) -> Index:
 
 
 @lean
-def _assign(table: Table, index: Index, point: Codes, i: int, value: int) -> float:
-    """Change one variable, and give the gain."""
+def _assign(table: Table, index: Index, point: Codes, i: np.int64, value: np.int64) -> float:
+    """Change one variable, and give the gain. Callers pass int64, or it would be compiled for each type."""
     old = table.offsets[i] + point[i]
     new = table.offsets[i] + value
     gain = 0.0
@@ -111,7 +111,7 @@ def _anneal(
             cell = table.cells[term, k] if whole else first
             if cell < 0:
                 break
-            i = table.variable[cell]
+            i = np.int64(table.variable[cell])
             moved[k] = i
             before[k] = point[i]
             count += 1
@@ -124,7 +124,7 @@ def _anneal(
                 copy(point, best)
         else:
             for k in range(count):
-                _assign(table, index, point, moved[k], before[k])
+                _assign(table, index, point, moved[k], np.int64(before[k]))
 
 
 @lean
@@ -148,7 +148,7 @@ def _partition_crossover(
         while visited < size:
             i = component[visited]
             visited += 1
-            gain += _assign(table, index, point, i, other[i])
+            gain += _assign(table, index, point, i, np.int64(other[i]))
             for term in index.terms[index.first[table.offsets[i]] : index.first[table.offsets[i + 1]]]:
                 for cell in table.cells[term]:
                     if cell >= 0 and not seen[table.variable[cell]]:
@@ -158,4 +158,4 @@ def _partition_crossover(
 
         if gain <= 0:
             for i in component[:size]:
-                _assign(table, index, point, i, before[i])
+                _assign(table, index, point, i, np.int64(before[i]))
