@@ -19,3 +19,13 @@ def test_batches_of_any_size_leave_the_newest_in_the_ring_and_the_best_among_the
         assert ring.numbers[ring.rows()].tolist() == list(range(1, stop + 1))[-16:]
     best = np.argsort(values)[-archive.LEADERS :]
     assert (ring.leaders[np.argsort(ring.leader_values)] == points[best]).all()
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float64])
+def test_compiled_and_plain_code_find_the_same_points(dtype):
+    ring = archive.new_archive(3, dtype, cache=True)
+    points = np.random.default_rng(0).permutation(240).reshape(-1, 3).astype(dtype)
+    compiled.add_rows(ring, points[:60], np.zeros(60), True)
+    expected = [*range(60), *[-1] * 20]
+    assert compiled.find_rows(ring, points).tolist() == expected
+    assert [archive.find(ring, point) for point in points] == expected

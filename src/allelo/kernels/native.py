@@ -4,7 +4,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, overload
+from numba.extending import intrinsic, lower_builtin, overload, type_callable
 
 from allelo.arrays import bytes_of
 from allelo.arrays import copy as copy
@@ -36,10 +36,21 @@ def _copy(source, target):  # type: ignore[no-untyped-def]  # Numba wants the tw
     return lambda source, target: _move(source, target)
 
 
-@overload(bytes_of, jit_options=LEAN | PART)
-def _bytes_of(row):  # type: ignore[no-untyped-def]
-    """A view is slow to compile, and most points are bytes already."""
-    return (lambda row: row) if row.dtype == types.uint8 else (lambda row: row.view(types.uint8))
+@type_callable(bytes_of)  # type: ignore[untyped-decorator]
+def _type_of_bytes(_: Any) -> Any:
+    return lambda row: types.uint8[::1] if row.layout == "C" else None
+
+
+@lower_builtin(bytes_of, types.Array)  # type: ignore[untyped-decorator]
+def _bytes_of(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """Numba's own `view` takes a fifth of a second to compile."""
+    row = context.make_array(signature.args[0])(context, builder, args[0])
+    view = context.make_array(signature.return_type)(context, builder)
+    data = builder.bitcast(row.data, view.data.type)
+    one = context.get_constant(types.intp, 1)
+    length = builder.mul(row.nitems, row.itemsize)
+    context.populate_array(view, data=data, shape=[length], strides=[one], itemsize=one, meminfo=None)
+    return view._getvalue()
 
 
 @intrinsic  # type: ignore[untyped-decorator]
