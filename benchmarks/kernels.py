@@ -43,7 +43,7 @@ def numpy_umda(n, r, generations):
     p = np.full((r, n), 1 / r)
     for _ in range(generations):
         draws, points = RNG.random((1000, n), np.float32), np.zeros((1000, n), np.uint8)
-        for edge in p.cumsum(axis=0, dtype=np.float32)[:-1]:
+        for edge in np.ascontiguousarray(p.cumsum(axis=0)[:-1], np.float32):
             points += draws >= edge
         best = points[np.argpartition(ends(points), -200)[-200:]]
         counts = np.bincount((best + np.arange(0, n * r, r)).ravel(), minlength=n * r)
