@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from allelo.arrays import Codes, Floats, Ints
+from allelo.arrays import Codes, Floats, Ints, distinct_rows
 from allelo.methods.method import Context
 from allelo.methods.screening.embedding import Embedding
 from allelo.methods.screening.gaussian_process import GaussianProcess
@@ -81,8 +81,7 @@ class Models:
 
     def _drop_repeats(self) -> None:
         """A run repeats points to look for noise. A model would take equal results as proof that it has no nugget."""
-        results = [result.tobytes() for result in np.hstack([self.points, self.scores])]
-        kept = np.sort(np.unique(results, return_index=True)[1])
+        kept, _ = distinct_rows(np.hstack([self.points, self.scores]))
         self.points = self.points[kept]
         self.scores = self.scores[kept]
 
