@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from allelo.arrays import Codes, Floats, Ints, distinct_rows, row_keys
-from allelo.ranking.front import balanced, nondominated
-from allelo.ranking.playoff import feasible, mean, spread
+from allelo.ranking.front import balanced, feasible_front
+from allelo.ranking.playoff import mean, spread
 from allelo.trials.log import Log, Repeat
 from allelo.trials.measurement import Measurement
 
@@ -117,9 +117,8 @@ def unconfirmed(log: Log, front: list[Estimate]) -> int:
     """How many points would join a noisy front if their values held up when repeated."""
     if not front:
         return 0
-    objectives, table = len(log.goal.objectives), means(log)
-    rows = np.flatnonzero(feasible(table.scores, objectives))
-    leading = row_keys(table.points[rows[nondominated(table.scores[rows, :objectives])]])
+    table = means(log)
+    leading = row_keys(table.points[feasible_front(table.scores, len(log.goal.objectives))])
     return len(set(leading) - set(log.raced) - {each.row.tobytes() for each in front})
 
 
@@ -139,13 +138,13 @@ def _noisy_front(log: Log) -> list[Estimate]:
             return [winner]
     if log.fitness and (repeated := _repeated(log)):
         scores = np.array([log.goal.scores(each.outcomes) for each in repeated])
-        rows = np.flatnonzero(feasible(scores, objectives))
-        return [repeated[k] for k in rows[nondominated(scores[rows, :objectives])]]
+        return [repeated[k] for k in feasible_front(scores, objectives)]
     table = means(log)
-    rows = np.flatnonzero(feasible(table.scores, objectives))
-    ranking = table.cautious if objectives == 1 else table.scores
-    best = rows[nondominated(ranking[rows, :objectives])]
-    return [estimate(log, table.points[row]) for row in best[: 1 if objectives == 1 else None]]
+    if objectives > 1:
+        best = feasible_front(table.scores, objectives)
+    else:  # ranked by its cautious mean, though its plain means decide whether it meets the limits
+        best = feasible_front(np.column_stack([table.cautious[:, 0], table.scores[:, 1:]]), 1)[:1]
+    return [estimate(log, table.points[row]) for row in best]
 
 
 def _repeated(log: Log) -> list[Estimate]:

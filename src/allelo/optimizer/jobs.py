@@ -75,22 +75,21 @@ class Jobs:
     def untouched_batch(self) -> Batch | None:
         """The work of the current job, if it is a batch of which no point is out or told."""
         job = self.current()
-        if job and isinstance(job.work, Batch) and not any(job.work.tally.tolist()):
-            return job.work if job.work.points.dtype == self.log.space.dtype else None
-        return None
+        work = job and self._direct_work(job)
+        return work if isinstance(work, Batch) and not any(work.tally.tolist()) else None
 
     def run_compiled(self, callee: loops.Callee, rules: loops.Rules) -> bool:
         """Evaluate the current job in compiled loops. Gives False if its work cannot run there."""
         log, job = self.log, self.current()
-        if job is None or job.work is None or self._runs_uncompiled(job) or job.work.points.dtype != log.space.dtype:
+        if job is None or job.work is None or self._runs_uncompiled(job) or self._direct_work(job) is None:
             return False
         is_watched = self.on_iteration is not None
         goes_on = True
-        while goes_on and job.work is not None and job.work.points.dtype == log.space.dtype:
+        while goes_on and (work := self._direct_work(job)) is not None:
             before = log.calls
             try:
                 log.calls, log.best, goes_on = loops.run_work(
-                    job.work, log.archive, callee, rules, self.context.iterations, is_watched
+                    work, log.archive, callee, rules, self.context.iterations, is_watched
                 )
             except BaseException:
                 log.calls, log.best = int(log.tally["calls"]), float(log.tally["best"])
@@ -100,6 +99,10 @@ class Jobs:
             self.advance(job)
             goes_on = goes_on and not is_watched  # a job's next work may take only microseconds
         return True
+
+    def _direct_work(self, job: RunningJob) -> Work | None:
+        """A job's work, if its rows have the type of the log's, and so can be evaluated with no copy."""
+        return job.work if job.work is not None and job.work.points.dtype == self.log.space.dtype else None
 
     def _runs_uncompiled(self, job: RunningJob) -> bool:
         """A short run stays in plain Python until its method first needs a kernel."""

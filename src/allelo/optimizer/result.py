@@ -14,7 +14,7 @@ from allelo import checks
 from allelo.arrays import Codes, Floats, Ints, Population, distinct_rows
 from allelo.optimizer import history, message
 from allelo.optimizer.answer import Estimate, answer, estimate, means
-from allelo.ranking.playoff import feasible
+from allelo.ranking.front import feasible
 from allelo.space import Point
 from allelo.trials.log import Log
 lazy from allelo.explain import Explanation, explain  # SciPy is slow to import

@@ -71,8 +71,7 @@ class Run:
             self._write("incomplete", number, data=measurement)
             self.save()
             raise
-        self._write("result", number, data=measurement)
-        self.arrived[number] = measurement
+        self._do("result", number, data=measurement)
 
     def tell(self, number: int) -> None:
         """Give a stored result to the method."""

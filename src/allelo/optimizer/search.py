@@ -73,9 +73,7 @@ class Search:
         self.halted: str | None = None  # a stop reason from outside
         self.out = 0  # points asked for and not yet told
         self._queue: deque[Codes] = deque()  # start points and retries
-        self._followers: dict[
-            bytes, list[tuple[RunningJob, Codes]]
-        ] = {}  # jobs that want the value of a point that is out
+        self._followers: dict[bytes, list[tuple[RunningJob, Codes]]] = {}  # jobs that wait for a point that is out
         self._spent = False  # no new point is left
         self._retries = RETRIES if settings.repeats and self._cache else 0
         self.options = options
@@ -172,8 +170,7 @@ class Search:
             for row, value in zip(handout.rows(), values.tolist(), strict=True):
                 self.tell(row, Measurement({self.goal.objectives[0]: value}))
             return
-        gains = values if self.goal.maximize else -values
-        self.log.add_values(handout.points, gains)
+        gains = self._log_values(handout.points, values)
         self.out -= len(values)
         self._deliver(handout, gains)
         self._take_stock()
@@ -224,9 +221,7 @@ class Search:
         return batch if least <= len(batch.values) <= min(most, self.room) else None
 
     def tell_generation(self, batch: Batch, values: Floats) -> None:
-        gains = values if self.goal.maximize else -values
-        self.log.add_values(batch.points, gains)
-        batch.complete(gains)
+        batch.absorb_values(self._log_values(batch.points, values))
         self.jobs.advance(self.jobs.ready[0])
 
     def run_compiled(self, callee: loops.Callee, calls: int) -> bool:
@@ -302,6 +297,12 @@ class Search:
         if len(needed) < len(points):
             points, genes = points[needed], genes[needed]
         return Handout(points, genes, job)
+
+    def _log_values(self, points: Codes, values: Floats) -> Floats:
+        """Keep the bare values of some points, and give them as gains."""
+        gains = values if self.goal.maximize else -values
+        self.log.add_values(points, gains)
+        return gains
 
     def _deliver(self, handout: Handout, values: Floats) -> None:
         """Give values to the job that asked for them, and to those that wait for the same point."""

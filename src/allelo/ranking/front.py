@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from allelo.arrays import Codes, Floats, Ints
+from allelo.arrays import Bools, Codes, Floats, Ints
 
 
 class Front:
@@ -79,6 +79,17 @@ def nondominated(gains: Floats) -> Ints:
         kept.append(rest[(others == leader).all(axis=1)])
         rest = rest[(others > leader).any(axis=1)]
     return np.concatenate([np.empty(0, np.int64), *kept])
+
+
+def feasible(scores: Floats, objectives: int) -> Bools:
+    """Which rows succeeded and meet the limits."""
+    return np.asarray((scores[:, :objectives] > -np.inf).all(axis=1) & (scores[:, objectives:] >= 0).all(axis=1))
+
+
+def feasible_front(scores: Floats, objectives: int) -> Ints:
+    """Of the rows that meet the limits, those that no other dominates. A row holds gains, and then slacks."""
+    rows = np.flatnonzero(feasible(scores, objectives))
+    return np.asarray(rows[nondominated(scores[rows, :objectives])])
 
 
 @np.errstate(invalid="ignore", over="ignore")

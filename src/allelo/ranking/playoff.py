@@ -3,7 +3,7 @@
 import numpy as np
 
 from allelo.arrays import Bools, Floats, Ints
-from allelo.ranking.front import nondominated
+from allelo.ranking.front import feasible, nondominated
 
 OPTIMISM = 2.5  # standard errors by which a candidate may be better than its mean
 
@@ -66,11 +66,6 @@ def dominated(scores: Floats, rivals: Floats, objectives: int) -> Bools:
     beats = (theirs >= gains).all(axis=2) & (theirs > gains).any(axis=2) & feasible(rivals, objectives)[:, None]
     np.fill_diagonal(beats, False)
     return np.asarray(beats.any(axis=0))
-
-
-def feasible(scores: Floats, objectives: int) -> Bools:
-    """Which rows succeeded and meet the limits."""
-    return np.asarray((scores[:, :objectives] > -np.inf).all(axis=1) & (scores[:, objectives:] >= 0).all(axis=1))
 
 
 def shortlist(scores: Floats, objectives: int, count: int) -> Ints:

@@ -44,14 +44,14 @@ class Batch(NamedTuple):
         first = int(self.tally[ARRIVED])
         count = min(len(values), len(self.values) - first)
         self.points[first : first + count] = points[:count]
-        np.fmax(values[:count], -np.inf, out=self.values[first : first + count])
-        self.tally[ARRIVED] = first + count
+        self.absorb_values(values[:count], first)
         return count
 
-    def complete(self, values: Floats) -> None:
-        """Take the values of all rows, in their order, where NaN is a failure."""
-        np.fmax(values, -np.inf, out=self.values)
-        self.tally.fill(len(values))
+    def absorb_values(self, values: Floats, first: int = 0) -> None:
+        """Take the values of the rows from `first` on, whose points are in place."""
+        end = first + len(values)
+        np.fmax(values, -np.inf, out=self.values[first:end])
+        self.tally[ARRIVED] = end
 
     def done(self) -> bool:
         return bool(self.tally[ARRIVED] == len(self.values))
