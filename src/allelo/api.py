@@ -11,11 +11,10 @@ from allelo import checks
 from allelo.executors.clock import Clock
 from allelo.executors.plan import Plan
 from allelo.methods.method import Method
-from allelo.optimizer import settings, stored
+from allelo.optimizer import settings
 from allelo.optimizer.history import known_results, start_points
-from allelo.optimizer.optimizer import check_width, open_journal
+from allelo.optimizer.optimizer import check_width, open_run
 from allelo.optimizer.result import Result
-from allelo.optimizer.run import Run
 from allelo.ranking.goal import Goal, Limit, Names
 from allelo.space import Point, Space, SpaceLike
 from allelo.trials.journal import Journal, PathLike
@@ -136,14 +135,9 @@ def solve(
     fixed = replace(fixed, fallible=bool(plan.catch or plan.is_remote or journal))
     options = options._replace(time_limit=None if time_limit is None else plan.clock.limit)
     with ExitStack() as stack:
-        if journal is not None and not isinstance(journal, Journal):
-            Run(space, goal, fixed, options)  # the method checks its settings, before a file is made
-            journal = stack.enter_context(open_journal(journal, space, goal))
-        run = Run(space, goal, fixed, options, journal)
+        run = open_run(stack, space, goal, fixed, options, journal)
         run.know(results, once=True)
         run.start_from(starts)
-        if journal:
-            stored.note_forbidden(journal)
         return plan.carry_out(run)
 
 

@@ -80,8 +80,7 @@ class FeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # type
         result = maximize(score, space, budget=self.budget, seed=seed, noisy=False, start=start, progress=False)
         if not result.success:
             raise ValueError("every subset of features scored NaN; check the scoring, and that no fold is too small")
-        equals = [x for x, value in result.top(result.nfev) if value == result.fun]
-        self.support_ = min(equals, key=np.sum).astype(bool)
+        self.support_ = min((x for x, _ in result.front), key=np.sum).astype(bool)
         self.best_score_ = result.fun
         self.result_ = result
         return self

@@ -2,6 +2,16 @@
 
 Ben Jedidia, Doerr and Krejca, "Estimation-of-Distribution Algorithms for Multi-Valued Decision Variables", 2023.
 Radetic and Pelikan, "Spurious Dependencies and EDA Scalability", 2010.
+
+An argument means the same in every formula:
+
+    n            the number of variables
+    r            the number of values of each
+    selected     μ, the points that each iteration selects
+    iterations   the number of updates of the model
+    risk         the chance of failure that is accepted
+    k            the variables in a block, or in a spurious group
+    blocks       the number of blocks
 """
 
 import math
@@ -46,7 +56,10 @@ class Guarantee(NamedTuple):
 
 
 def leading_ones_guarantee(n: int, r: int, s: float = 1) -> Guarantee:
-    """Theorem 6.1: the least μ and λ, and the iterations within which the r-UMDA then solves r-LeadingOnes."""
+    """Theorem 6.1: the least μ and λ, and the iterations within which the r-UMDA then solves r-LeadingOnes.
+
+    `s` is at least 1, and sets the selection pressure: λ is 3esμ. A higher one needs fewer iterations.
+    """
     whole("n, which Theorem 6.1 needs to be 4r or more,", n, 4 * whole("r", r, 2))
     steps = math.log(2 * r, 2 * real("s", s, 1))
     selected = math.ceil(24 * (n + 1) * r * math.log(n) * (1 + math.log(r, 2 * s)))
@@ -89,7 +102,10 @@ def decision_ratio(k: int) -> float:
 
 
 def convergence_time(n: int, intensity: float = BINARY_TOURNAMENT, p: float = 0.5) -> float:
-    """Eq. (8): the generations until a population converges on OneMax, from a share p of ones."""
+    """Eq. (8): the generations until a population converges on OneMax, from a share p of ones.
+
+    `intensity` is that of the selection: how many standard deviations it raises the mean.
+    """
     return (
         (math.pi / 2 - math.asin(2 * real("p", p, 0, 1) - 1))
         * math.sqrt(whole("n", n))
@@ -106,7 +122,7 @@ class Orders(NamedTuple):
 
 
 def model_building(n: int, k: int) -> Orders:
-    """Section 3.1.3."""
+    """Section 3.1.3: how the population must grow to find blocks of k among n bits."""
     cells = 2 ** whole("k", k)
     return Orders(cells * whole("n", n) ** 1.05, cells * n**2.1, cells**2 * n * math.log(n))
 

@@ -213,3 +213,9 @@ def test_a_noisy_front_says_how_many_points_it_had_no_calls_to_confirm():
     long = allelo.optimize(all_on_the_front, [20], budget=200, **options)
     assert len(long.front) == 20
     assert "no calls to repeat" not in long.message
+
+
+def test_every_kind_of_number_is_kept_as_a_plain_one():
+    outcomes = {"a": np.longdouble(1.5), "b": np.float32([2]), "c": np.longdouble([1, 2])}
+    result = allelo.optimize(lambda x: outcomes, [3, 3], minimize="a", budget=3)
+    assert result.outcomes == {"a": 1.5, "b": 2, "c": [1, 2]}

@@ -170,6 +170,24 @@ def test_percentages_are_never_mixed_with_plain_numbers():
     assert status()["fun"] == 0.93
 
 
+def test_a_sheet_joins_the_percentages_of_a_command_on_their_scale():
+    study('direction = "maximize"\ncommand = ["echo", "9{dose}%"]\nvariables = { dose = [1, 2, 3, 4] }')
+    allelo("run", "study.toml", "--budget", "2")
+    with pytest.raises(ValueError, match="with %, and earlier results without"):
+        tell("dose,value\n4,99%")
+    tell("dose,value\n4,99")
+    assert all(float(row["value"]) > 90 for row in table("export", "study.toml"))
+    assert "99.0" in [row["value"] for row in table("export", "study.toml")]
+
+
+def test_a_command_does_not_add_its_percentages_to_the_fractions_of_a_sheet():
+    study('direction = "maximize"\ncommand = ["echo", "9{dose}%"]\nvariables = { dose = [1, 2, 3, 4] }')
+    tell("dose,value\n4,94%")
+    with pytest.raises(ValueError, match="the unit changed"):
+        allelo("run", "study.toml", "--budget", "3")
+    assert status()["fun"] == 0.94
+
+
 def test_a_formatted_cell_far_away_makes_no_rows():
     workbook([1], ["Z200000"])
     tracemalloc.start()

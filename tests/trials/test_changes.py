@@ -84,6 +84,19 @@ def test_load_needs_no_space_and_knows_what_was_forbidden(path):
     assert allelo.load(path).x == {"kind": "<class 'int'>", "n": 2}
 
 
+def test_load_leaves_out_a_reserved_point_that_is_forbidden(path):
+    with allelo.Optimizer(Space({"a": [0, 1, 2]}, [lambda x: x["a"] != 2]), journal=path) as optimizer:
+        optimizer.add({"a": 1}, 5)
+        optimizer.tell(optimizer.reserve({"a": 2}), -100)
+    assert allelo.load(path).x == {"a": 1}
+
+
+def test_a_refused_optimizer_makes_no_file(path):
+    with pytest.raises(ValueError, match="groups"):
+        allelo.Optimizer([2, 2], method=allelo.ECGA(groups=[[7]]), journal=path)
+    assert not list(path.parent.iterdir())
+
+
 def test_load_shows_the_interactions_that_the_run_proved(path):
     allelo.maximize(lambda x: x.sum() + 3 * x[2] * x[7], [2] * 12, method="factors", budget=150, journal=path, seed=0)
     assert allelo.load(path).explain().evidence == {(2, 7): "proved"}

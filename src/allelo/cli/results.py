@@ -11,22 +11,23 @@ from typing import Annotated
 from typer import Option
 
 from allelo.cli.paths import DEFAULT, Out, Source, check_new, check_sheet
+from allelo.study import standing, tables
 lazy from allelo.optimizer.result import Result
 lazy from allelo.optimizer.stored import result_of
-lazy from allelo.study import standing, tables
 lazy from allelo.study.file import Study, load
 lazy from allelo.study.report import page
 lazy from allelo.trials.journal import Journal
+lazy from allelo.trials.measurement import as_json
 
 SQLITE = b"SQLite format 3\0"  # how every journal begins
 
 
-def status(file: Source = DEFAULT, as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False) -> None:
+def status(file: Source = DEFAULT, in_json: Annotated[bool, Option("--json", help="Print JSON.")] = False) -> None:
     """Show the best point so far, or the front of several objectives."""
     journal, study = _opened(file)
     with journal:
-        if as_json:
-            print(json.dumps(standing.as_json(standing.facts(journal, result_of(journal)))))
+        if in_json:
+            print(json.dumps(as_json(standing.facts(journal, result_of(journal)), strict=True)))
         else:
             show(journal, study)
 

@@ -53,7 +53,7 @@ def tell(
         told = Round(study, journal, correct)
         told.tell(sheet, decimal)
         waiting = sum(entry.state == "waiting" for entry in journal.entries)
-        percentages = [name for name in study.goal.names if journal.settings.get("units", {}).get(name) == "%"]
+        percentages = [name for name in study.goal.names if journal.settings.get("in_percent", {}).get(name)]
     results = ", ".join(f"{count} {kind}" for kind, count in told.counts.items())
     print(f"Results: {results or 'none'}. Still pending: {waiting}.{by_row(told.notes)}")
     for name in percentages:

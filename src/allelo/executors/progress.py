@@ -8,8 +8,8 @@ from contextlib import contextmanager
 lazy from rich import console, progress  # slow to import, and most scripts show no bar
 
 from allelo.optimizer.run import Run
+from allelo.ranking.averages import mean
 from allelo.ranking.fitness import INFEASIBLE
-from allelo.ranking.playoff import mean
 from allelo.trials.log import Log
 
 

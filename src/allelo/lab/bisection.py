@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from allelo import checks
-from allelo.lab.runs import ENDLESS, Row, Run, optimum_of
+from allelo.lab.runs import JudgedRun, Row, optimum_of
 from allelo.lab.tasks import Workers, spawn, tabulate
 from allelo.methods.method import Method
 from allelo.optimizer.result import Result
@@ -90,19 +90,16 @@ class _Bisection:
         return rows
 
     def _run(self, population: int, seed: int) -> Row | None:
-        run = Run(self.problem, seed)
-        verdict = None
+        run = JudgedRun(self.problem, seed)
         seen = []
 
-        def judge(state: Result) -> bool:
-            nonlocal verdict
+        def judge(state: Result) -> bool | None:
             if self.observe:
                 seen.append(self.observe(state))
-            verdict = self.success(state) if self.success else run.reached(state, self.problem.optimum) or None
-            return verdict is not None or state.nit > self.generations
+            return self.success(state) if self.success else run.reached(state, self.problem.optimum) or None
 
-        row = run.finish(self.method(population), budget=ENDLESS, callback=judge)
-        if not verdict:
+        solved, row = run.until_verdict(self.method(population), judge, self.generations)
+        if not solved:
             return None
         return {
             "generations": row["iterations"] - 1,

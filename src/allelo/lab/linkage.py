@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from allelo import checks
-from allelo.lab.runs import Row, Run, with_target
+from allelo.lab.runs import JudgedRun, Row, with_target
 from allelo.lab.tasks import Workers, tabulate
 from allelo.methods.method import Method
 from allelo.optimizer.result import Result
@@ -52,5 +52,5 @@ def _run(problem: Any, method: str | Method, options: Row, seed: int) -> pd.Data
             checks.has("the model", state.model, "groups")
         rows.append({"iteration": state.nit} | count_dependencies(state.model.groups, problem.groups))
 
-    Run(problem, seed).finish(method, callback=count, **options)
+    JudgedRun(problem, seed).finish(method, callback=count, **options)
     return pd.DataFrame(rows)

@@ -9,11 +9,11 @@ import pandas as pd
 lazy from matplotlib.axes import Axes
 
 from allelo import checks
-from allelo.figures import new_figure
 from allelo.lab import statistics
 from allelo.lab.linkage import linked_pairs
 from allelo.lab.runs import Row
 from allelo.lab.statistics import Keys
+from allelo.plots.axes import new_axes
 
 MARKERS = "os^Dv<>"
 MOST_NAMES = 64
@@ -26,7 +26,7 @@ def ecdf(table: pd.DataFrame, by: Keys | None = None, axes: Axes | None = None) 
         table: A table of `repeat` or `grid`.
         by: The columns that tell the curves apart. By default, the method if the table has several.
     """
-    axes = _axes(axes)
+    axes = new_axes(axes)
     keys = _keys(table, by)
     for key, steps in statistics.groups(statistics.ecdf(table, keys), keys):
         evaluations = steps["evaluations"].tolist()
@@ -45,7 +45,7 @@ def expected_running_time(
         x: The column along the horizontal axis.
         by: As for `ecdf`.
     """
-    axes = _axes(axes)
+    axes = new_axes(axes)
     keys = [key for key in _keys(table, by) if key != x]
     numeric = x in table and pd.api.types.is_numeric_dtype(table[x])
     times = statistics.expected_running_time(table, [*keys, x])
@@ -71,7 +71,7 @@ def generations(table: pd.DataFrame, column: str = "entropy", axes: Axes | None 
         table: A table of `generations` or `dependencies`.
         column: Such as "mean", "entropy", "diversity" or "spurious".
     """
-    axes = _axes(axes)
+    axes = new_axes(axes)
     for _, rows in statistics.groups(table, "run", "iteration", column):
         axes.plot(rows["iteration"], rows[column], color="C0", alpha=0.6)
     axes.set(xlabel="iteration", ylabel=_plain(column))
@@ -86,7 +86,7 @@ def network(model: Any, truth: Iterable[Iterable[Hashable]] | None = None, axes:
         truth: The true groups, such as `problem.groups`. An edge that is in none of them is dashed and orange.
     """
     checks.has("model", model, "groups")
-    axes = _axes(axes)
+    axes = new_axes(axes)
     names = getattr(model, "names", None) or sorted({name for group in model.groups for name in group}, key=str)
     place = dict(zip(names, np.exp(2j * np.pi * np.arange(len(names)) / len(names)), strict=True))
     directed = hasattr(model, "parents")
@@ -109,10 +109,6 @@ def network(model: Any, truth: Iterable[Iterable[Hashable]] | None = None, axes:
     axes.set(aspect="equal", xlim=(-1.3, 1.3), ylim=(-1.3, 1.3))
     axes.set_axis_off()
     return axes
-
-
-def _axes(axes: Axes | None) -> Axes:
-    return axes or new_figure(shown=True).subplots()
 
 
 def _keys(table: pd.DataFrame, by: Keys | None) -> list[str]:

@@ -9,7 +9,7 @@ from scipy.special import entr
 
 from allelo import checks
 from allelo.arrays import Floats, starts
-from allelo.lab.runs import Row, Run, with_target
+from allelo.lab.runs import JudgedRun, Row, with_target
 from allelo.lab.tasks import Workers, tabulate
 from allelo.methods.method import Method
 from allelo.models.model import shares
@@ -42,13 +42,13 @@ def marginals(model: Any) -> Floats:
 
 
 def _generations(problem: Any, method: str | Method, options: Row, seed: int) -> pd.DataFrame:
-    run = Run(problem, seed)
+    run = JudgedRun(problem, seed)
     rows: list[Row] = []
     run.finish(method, callback=lambda state: rows.append(_row(run, state)), **options)
     return pd.DataFrame(rows, columns=["iteration", "evaluations", "best", "mean", "spread", "entropy", "diversity"])
 
 
-def _row(run: Run, state: Result) -> Row:
+def _row(run: JudgedRun, state: Result) -> Row:
     n = len(state.space)
     row: Row = {"iteration": state.nit, "evaluations": state.nfev, "best": run.best(state)}
     if state.population is None:

@@ -57,10 +57,10 @@ def value_at(function: Callable[[Any], Any], x: Any, vectorized: bool) -> float:
 
 
 def one_row(problem: Any, method: str | Method, options: Row, seed: int) -> pd.DataFrame:
-    return pd.DataFrame([{"seed": seed, **Run(problem, seed).finish(method, **options)}])
+    return pd.DataFrame([{"seed": seed, **JudgedRun(problem, seed).finish(method, **options)}])
 
 
-class Run:
+class JudgedRun:
     """One run. On a noisy problem it stands between the method and the problem, and keeps the noise-free values."""
 
     def __init__(self, problem: Any, seed: int) -> None:
@@ -92,6 +92,20 @@ class Run:
             "evaluations": self._calls or result.nfev,
             "iterations": result.nit,
         }
+
+    def until_verdict(
+        self, method: str | Method, judge: Callable[[Result], bool | None], generations: float
+    ) -> tuple[bool, Row]:
+        """Whether `judge` finds a success within some generations, and the run's row. None from it means not yet."""
+        verdict = None
+
+        def stop(state: Result) -> bool:
+            nonlocal verdict
+            verdict = judge(state)
+            return verdict is not None or state.nit > generations
+
+        row = self.finish(method, budget=ENDLESS, callback=stop)
+        return bool(verdict), row
 
     def best(self, state: Result) -> float:
         """The best noise-free value so far."""

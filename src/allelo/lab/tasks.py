@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from allelo import checks
+from allelo.executors.processes import thread_limits
 
 type Task = Callable[[], pd.DataFrame]
 type Workers = int | Executor | None  # a number of processes, or any executor
@@ -34,7 +35,7 @@ def completed[Key](tasks: Mapping[Key, Task], workers: Workers) -> Generator[tup
         executor: Any = workers
         if not hasattr(workers, "submit"):
             count = checks.whole("workers, if not an executor,", workers)
-            executor = loky.get_reusable_executor(count, env={"OMP_NUM_THREADS": "1"})
+            executor = loky.get_reusable_executor(count, env=thread_limits(count))
             cleanup.push(lambda failure, *_: failure and executor.shutdown(kill_workers=True))
         done: SimpleQueue[tuple[Key, Any]] = SimpleQueue()
         for key, task in tasks.items():

@@ -62,6 +62,7 @@ class Context:
         self.iterations[0] += 1
 
     def restarted(self, tick: float, calls_ago: int = 0) -> None:
+        """Note for `Result.drift` that a fresh model began, and how much drift each of its calls adds."""
         self.drift.append((int(self._log.tally["calls"]) - calls_ago, tick))
 
     @property
@@ -120,10 +121,6 @@ class Context:
     def admissible(self, points: Codes) -> Codes:
         """The points, repaired and canonical, less those that a constraint forbids."""
         return self.space.admissible(self.rng, points)
-
-    def active(self, points: Codes) -> Bools:
-        """Which variables exist in each point."""
-        return self.space.active(points)
 
     def position(self, name: Hashable, where: str) -> int:
         """The place of a variable that the settings name."""

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from allelo.arrays import Codes, Floats, Ints, distinct_rows, row_keys
+from allelo.ranking.averages import group_means, mean, pooled_spread, spread
 from allelo.ranking.front import balanced, feasible_front
-from allelo.ranking.playoff import mean, spread
 from allelo.trials.log import Log, Repeat
 from allelo.trials.measurement import Measurement
 
@@ -98,11 +98,8 @@ def means(log: Log, until: int | None = None) -> Means:
         rows = np.concatenate([np.full(left.sum(), -1), rows])
     first, groups = distinct_rows(points)
     counts = np.bincount(groups)
-
-    offsets = np.nan_to_num(scores - scores[first][groups])  # from the first, so that equal scores keep every digit
-    shifts = np.column_stack([np.bincount(groups, column, len(first)) / counts for column in offsets.T])
-    noise = np.hypot.reduce(offsets - shifts[groups], axis=0, initial=0) / math.sqrt(max(len(rows) - len(first), 1))
-    averages = scores[first] + shifts
+    averages = group_means(scores, first, groups)
+    noise = pooled_spread(np.nan_to_num(scores - averages[groups]), len(first))
 
     places = {point.tobytes(): k for k, point in enumerate(points[first])} if log.noisy and log.repeats else {}
     for key in places.keys() & log.repeats.keys():

@@ -4,7 +4,7 @@ import numpy as np
 
 from allelo.arrays import Codes, Floats
 from allelo.optimizer.repeats import WITNESSES
-from allelo.ranking.playoff import mean, spread
+from allelo.ranking.averages import mean, spread
 from allelo.trials.log import Log, differ
 
 SHIFT = 10  # standard deviations between the old and the fresh mean of a noisy point

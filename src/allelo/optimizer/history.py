@@ -25,15 +25,15 @@ def table(log: Log, rows: Ints) -> NDArray[np.void]:
     active = space.active(points)
     variables = {
         column: _column(variable, points[:, i], active[:, i]) if space.named else points[:, i].astype(np.int32)
-        for i, (column, variable) in enumerate(zip(_column_names(space), space.variables, strict=True))
+        for i, (column, variable) in enumerate(zip(space.columns, space.variables, strict=True))
     }
     own: dict[str, NDArray[Any]] = {EVALUATION: log.archive.numbers[rows]}
     outcomes = _outcomes(log, rows) if goal.named else {}
     if len(goal.objectives) == 1 and VALUE not in outcomes:
         own[VALUE] = goal.sign() * log.scores(rows)[:, 0]
-    columns = {_beside(name, variables): data for name, data in own.items()} | variables
+    columns = {beside(name, variables): data for name, data in own.items()} | variables
     for name, data in outcomes.items():
-        columns[_beside(name, columns)] = data
+        columns[beside(name, columns)] = data
     history = np.empty(len(rows), [(name, data.dtype) for name, data in columns.items()])
     for name, data in columns.items():
         history[name] = data
@@ -48,7 +48,7 @@ def start_points(space: Space, start: Any) -> list[Codes]:
         points = [points]
     rows = [space.encode(point, "start") for point in points]
     for point, row in zip(points, rows, strict=True):
-        if not space.allows(row[None])[0]:
+        if not space.allows_one(row):
             raise ValueError(f"start breaks a constraint, as {space.breach(row)}: {point!r}")
     return rows
 
@@ -84,13 +84,9 @@ def known_results(space: Space, goal: Goal, known: Any) -> list[tuple[Codes, Mea
     return results
 
 
-def _column_names(space: Space) -> list[str]:
-    return [str(name) if space.named else f"x{name}" for name in space.names]
-
-
-def _beside(name: str, taken: Iterable[str]) -> str:
-    """A column's name, with underscores after it if a variable has that name."""
-    return _beside(f"{name}_", taken) if name in taken else name
+def beside(name: str, taken: Iterable[str]) -> str:
+    """A column's name, with underscores after it if that name is taken."""
+    return beside(f"{name}_", taken) if name in taken else name
 
 
 def _column(variable: Variable, entries: Codes, exists: Bools) -> NDArray[Any]:
@@ -117,7 +113,7 @@ def _outcomes(log: Log, rows: Ints) -> dict[str, NDArray[Any]]:
 
 def _pairs(space: Space, goal: Goal, columns: dict[str, list[Any]]) -> list[tuple[Point, dict[str, Any]]]:
     """A column for each variable, and the others are outcomes."""
-    names = _column_names(space)
+    names = space.columns
     for i, name in enumerate(names):
         if name not in columns and i not in space.conditions and i not in space.previously:
             raise ValueError(f"known has no column {name!r}{checks.suggestion(name, columns)}")

@@ -64,7 +64,7 @@ class NewPoints:
         space, rng = self.space, self.context.rng
         shares = rng.random((count, len(space)))
         shares = np.where(rng.random(shares.shape) < rng.random((count, 1)) ** 2, shares, rng.random((count, 1)))
-        return space.at(np.where(space.ordered, shares, np.floor(shares * space.sizes)))
+        return space.at_shares(shares)
 
     def _every_point(self) -> Iterator[Codes]:
         """In chunks, in a random order that takes no memory: by a step that shares no factor with the count."""

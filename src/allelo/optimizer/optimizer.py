@@ -13,7 +13,7 @@ from typing import Any, Self
 from allelo import checks
 from allelo.arrays import Codes
 from allelo.methods.method import Method
-from allelo.optimizer import settings, stored
+from allelo.optimizer import settings
 from allelo.optimizer.history import known_results, start_points
 from allelo.optimizer.result import Result
 from allelo.optimizer.run import Run
@@ -74,14 +74,12 @@ class Optimizer:
         self._asked_at: dict[int, float] = {}
         self._in_outage = False
         with ExitStack() as stack:
-            opened = None if journal is None else stack.enter_context(open_journal(journal, space, goal))
-            self._run = Run(space, goal, fixed, options, opened, waiting=True, first_number=0)
+            self._run = open_run(stack, space, goal, fixed, options, journal, waiting=True)
             stack.callback(self._run.write_summary)
             self._run.know(results, once=True)
             self._run.start_from(starts)
             self._close = weakref.finalize(self, stack.pop_all().close)
-        if opened:
-            stored.note_forbidden(opened)
+        if opened := self._run.journal:
             _holders[opened.path.resolve()] = self
 
     def ask(self, count: int | None = None) -> list[Trial]:
@@ -129,8 +127,6 @@ class Optimizer:
             run = self._open_run()
             point = run.space.encode(x, "x")
             run.know([(point, Measurement(outcomes_of(value, run.goal.names)))])
-            if run.journal and not run.space.allows(point[None])[0]:
-                stored.note_forbidden(run.journal)
 
     def reserve(self, x: Point) -> Trial:
         """A trial for a point that is being evaluated though it was not asked for, so that the search keeps off it."""
@@ -198,6 +194,22 @@ class Optimizer:
         journal = self._run.journal
         entries = journal.entries if journal and number not in self._run.pending else []
         return any(each.number == number and each.state == "waiting" for each in entries)
+
+
+def open_run(
+    stack: ExitStack,
+    space: Space,
+    goal: Goal,
+    fixed: settings.Settings,
+    options: settings.Options,
+    journal: PathLike | Journal | None,
+    waiting: bool = False,
+) -> Run:
+    """If the journal is a path, `stack` gets to close it. Trials that wait for a user are numbered from 0."""
+    if journal is not None and not isinstance(journal, Journal):
+        Run(space, goal, fixed, options)  # the method checks its settings, before a file is made
+        journal = stack.enter_context(open_journal(journal, space, goal))
+    return Run(space, goal, fixed, options, journal, waiting, first_number=0 if waiting else 1)
 
 
 def open_journal(path: PathLike, space: Space, goal: Goal, fixed: dict[str, Any] | None = None) -> Journal:

@@ -11,8 +11,9 @@ from allelo.arrays import Codes, Floats
 from allelo.methods.method import Context
 from allelo.models.model import Inspectable
 from allelo.optimizer.answer import means
+from allelo.ranking.averages import mean, spread
 from allelo.ranking.front import feasible
-from allelo.ranking.playoff import Playoff, dominated, mean, shortlist, spread
+from allelo.ranking.playoff import Playoff, dominated, shortlist
 from allelo.trials.log import CHECK, FINAL, PLAYOFF, Log, differ, failed
 
 FIRST_CHECK, FIRST_PLAYOFF = 8, 48  # calls

@@ -14,6 +14,7 @@ from allelo import checks
 from allelo.arrays import Codes, Floats, Ints, Population, distinct_rows
 from allelo.optimizer import history, message
 from allelo.optimizer.answer import Estimate, answer, estimate, means
+from allelo.ranking.averages import group_means
 from allelo.ranking.front import feasible
 from allelo.space import Point
 from allelo.trials.log import Log
@@ -158,7 +159,7 @@ class Result:
         points, values, _ = self.evaluations(outcome)
         points, values = points[np.isfinite(values)], values[np.isfinite(values)]
         first, groups = distinct_rows(points)
-        averages = values[first] + np.bincount(groups, values - values[first][groups]) / np.bincount(groups)
+        averages = group_means(values[:, None], first, groups)[:, 0]
         is_modelled = len(self.goal.columns) == 1 and outcome in (None, *self.goal.objectives) and not self.noisy
         terms = self._progress.terms if is_modelled else None
         terms = terms() if callable(terms) else terms

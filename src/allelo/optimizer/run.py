@@ -43,6 +43,7 @@ class Run:
         self.settings = replace(settings, seed=stored.seed(settings.seed, journal))
         self.next_number = first_number
         self._wanted_starts: list[Codes] = []
+        self._forbidden_changed = True  # the constraints may not be those of the last run
         self._begin([], options, salt=0)
         if journal:
             numbers = [entry.number for entry in journal.entries if entry.number is not None]
@@ -90,6 +91,9 @@ class Run:
 
     def save(self) -> None:
         if self.journal:
+            if self._forbidden_changed:
+                stored.note_forbidden(self.journal)
+                self._forbidden_changed = False
             self.journal.save()
 
     # What the user brings.
@@ -193,13 +197,14 @@ class Run:
     def _write(self, kind: str, trial: int | None = None, point: Codes | None = None, data: object = None) -> None:
         if self.journal:
             self.journal.append(kind, trial, point, data)
+            self._forbidden_changed |= kind == "move" or (kind in ("known", "adopt") and not self._is_allowed(point))
 
     def _number(self, kind: str, row: Handout) -> int:
         number = self.next_number
         self.next_number += 1
         if self.journal:
             notes = {name: note for name, note in [("waiting", self.waiting), ("purpose", row.purpose)] if note}
-            self.journal.append(kind, number, row.points[0], notes or None)
+            self._write(kind, number, row.points[0], notes or None)
         self._state.hold(number, row)
         return number
 
@@ -243,7 +248,7 @@ class Run:
         return b"" if point is None else point.tobytes(), repr(outcomes)
 
     def _is_allowed(self, point: Codes | None) -> bool:
-        return point is not None and bool(self.space.allows(point[None])[0])
+        return point is not None and self.space.allows_one(point)
 
     def _checked(self, measurement: Measurement) -> Measurement:
         """It raises if an outcome is missing, and names the cause of a failure that has none."""

@@ -146,7 +146,7 @@ class Search:
             return
         point = row.points[0]
         is_own = row.job is None and row.purpose is None
-        if is_own and not self._allows(point):
+        if is_own and not self.space.allows_one(point):
             self.log.leave_out(called=True)
             self.log.out.pop(point.tobytes(), None)
             self.out -= 1
@@ -177,7 +177,7 @@ class Search:
 
     def learn(self, point: Codes, measurement: Measurement, called: bool = False, purpose: str | None = None) -> None:
         """Take a result that was not asked for."""
-        if not self._allows(point):
+        if not self.space.allows_one(point):
             self.log.leave_out(called)
             return
         self.log.learn(point, measurement, called, purpose)
@@ -192,7 +192,7 @@ class Search:
 
     def retry(self, point: Codes) -> None:
         """Evaluate a point next, unless it has succeeded by then."""
-        if self._allows(point):
+        if self.space.allows_one(point):
             self._queue.append(point)
 
     def adopt(self, point: Codes) -> Handout:
@@ -325,6 +325,3 @@ class Search:
             self._retries -= 1
             for point in self.log.failed_points():
                 self.retry(point)
-
-    def _allows(self, point: Codes) -> bool:
-        return not self.space.has_rules or bool(self.space.allows(point[None])[0])

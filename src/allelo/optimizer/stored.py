@@ -81,7 +81,7 @@ def seed(given: int | None, journal: Journal | None) -> int:
 def summarize(journal: Journal, stop_reason: str | None, terms: Any) -> None:
     journal.set(stop_reason=stop_reason)
     if terms is not None and terms.count:
-        cells = [[cell for cell in row if cell >= 0] for row in terms.table.cells[: terms.count].tolist()]
+        cells = list(map(list, terms.listed()))
         weights = terms.table.weights[: terms.count].tolist()
         model = {"anchor": terms.anchor.tolist(), "base": terms.base, "cells": cells, "weights": weights}
         journal.set(terms=model | {"layout": journal.layout_id, "goal": journal.goal.to_json()})

@@ -6,7 +6,7 @@ from typing import Any
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
 from allelo.space import Integer, Real
-from allelo.space.choices import MOST_VALUES
+from allelo.space.variables import declared
 
 type Distributions = dict[str, BaseDistribution]
 
@@ -20,8 +20,7 @@ def variable(distribution: Any) -> Any:
 
 
 def is_continuous(distribution: BaseDistribution) -> bool:
-    kind = variable(distribution)
-    return isinstance(kind, Real) or (isinstance(kind, Integer) and kind.high - kind.low >= MOST_VALUES)
+    return declared("", variable(distribution)).continuous
 
 
 def to_optuna(distribution: Any, value: Any) -> Any:

@@ -2,7 +2,6 @@
 
 import textwrap
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 lazy from matplotlib.axes import Axes
@@ -100,8 +99,7 @@ def _front(axes: Axes, result: Result, names: list[str]) -> list[int]:
 
 
 def _settings(result: Result, numbered: list[int]) -> str:
-    points = [result.front[k][0] for k in numbered]
-    named: list[dict[Any, Any]] = [x if result.space.named else dict(enumerate(x.tolist())) for x in points]
+    named = [result.space.by_name(result.estimates[k].row) for k in numbered]
     shared = {name for name in named[0] if len(named) > 1 and len({repr(x.get(name)) for x in named}) == 1}
     lines = []
     for k, x in zip(numbered, named, strict=True):

@@ -1,4 +1,7 @@
-"""The classic functions of the theory of evolutionary algorithms, for n variables of r values each."""
+"""The classic functions of the theory of evolutionary algorithms, for n variables of r values each.
+
+Each is to be maximised. `k` is the length of a trap, or of a jump.
+"""
 
 from dataclasses import replace
 from functools import cache

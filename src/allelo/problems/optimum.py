@@ -1,4 +1,7 @@
-"""The exact optimum of a sum of tables, by dynamic programming over the variables in their order."""
+"""The exact optimum of a sum of tables, by dynamic programming over the variables in their order.
+
+It is the yardstick that the exact model is judged by, so it shares no code with that model's bucket elimination.
+"""
 
 from collections.abc import Callable, Sequence
 

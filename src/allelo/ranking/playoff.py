@@ -3,6 +3,7 @@
 import numpy as np
 
 from allelo.arrays import Bools, Floats, Ints
+from allelo.ranking.averages import mean, pooled_spread
 from allelo.ranking.front import feasible, nondominated
 
 OPTIMISM = 2.5  # standard errors by which a candidate may be better than its mean
@@ -56,7 +57,7 @@ class Playoff:
         counts = np.array([len(each) for each in self.scores])
         means = np.array([mean(each) if each else np.nan * self.scores[counts.argmax()][0] for each in self.scores])
         residuals = np.vstack([np.array(each) - means[k] for k, each in enumerate(self.scores) if each])
-        noise = np.hypot.reduce(residuals, axis=0) / np.sqrt(max(len(residuals) - int(np.count_nonzero(counts)), 1))
+        noise = pooled_spread(residuals, int(np.count_nonzero(counts)))
         return means, noise / np.sqrt(np.maximum(counts, 1))[:, None]
 
 
@@ -78,16 +79,3 @@ def shortlist(scores: Floats, objectives: int, count: int) -> Ints:
         chosen += layer[places].tolist()
         rest = np.setdiff1d(rest, layer)
     return np.array(chosen, np.int64)
-
-
-def mean(scores: list[Floats] | Floats) -> Floats:
-    """Measured from the first, so that equal scores keep every digit and the largest floats do not overflow."""
-    rows = np.array(scores)
-    with np.errstate(invalid="ignore", over="ignore"):
-        return np.asarray(rows[0] + np.where(rows == rows[0], 0, rows / len(rows) - rows[0] / len(rows)).sum(axis=0))
-
-
-def spread(scores: list[Floats] | Floats) -> Floats:
-    """The standard deviation of each column, or NaN for a single row."""
-    with np.errstate(invalid="ignore", over="ignore", divide="ignore"):
-        return np.asarray(np.hypot.reduce(np.array(scores) - mean(scores), axis=0) / np.sqrt(len(scores) - 1))

@@ -60,7 +60,10 @@ class Geometry:
 
     def sample(self, rng: np.random.Generator, count: int) -> Codes:
         """Random points, spread evenly along each scale. They may break the constraints."""
-        shares = rng.random((count, len(self)))
+        return self.at_shares(rng.random((count, len(self))))
+
+    def at_shares(self, shares: Floats) -> Codes:
+        """The points whose entries lie so far along their scales or lists, from 0 to below 1."""
         if not self.ordered.any():
             return (shares * self.sizes).astype(self.dtype)
         return self.at(np.where(self.ordered, shares, np.floor(shares * self.sizes)))

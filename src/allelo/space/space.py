@@ -96,6 +96,16 @@ class Space(Geometry):
             return point.copy()
         return dict(compress(point.items(), self.active(row[None])[0] if active is None else active))
 
+    def by_name(self, row: Codes) -> dict[Any, Any]:
+        """The point as a dict, also in a space of sizes, where the names are positions."""
+        point = self.decode(row)
+        return point if self.named else dict(enumerate(point.tolist()))
+
+    @property
+    def columns(self) -> list[str]:
+        """The heading of each variable in a table."""
+        return [str(name) if self.named else f"x{name}" for name in self.names]
+
     def encode(self, point: Point, where: str = "the point") -> Codes:
         """The row of a user's point."""
         if not self.named:
@@ -135,6 +145,9 @@ class Space(Geometry):
                     raise TypeError(f"the constraint {test!r} returned None; it must return True or False")
                 allowed[row] = verdict
         return allowed
+
+    def allows_one(self, point: Codes) -> bool:
+        return not self.has_rules or bool(self.allows(point[None])[0])
 
     def breach(self, point: Codes) -> str:
         """For a message: why a point is not allowed."""

@@ -81,7 +81,6 @@ class BoundedSum:
     """A `Sum` or a `Count` over rows of entries."""
 
     def __init__(self, declared: Sum | Count, terms: Terms) -> None:
-        self.declared = declared
         self.least = -math.inf if declared.at_least is None else float(declared.at_least)
         self.most = math.inf if declared.at_most is None else float(declared.at_most)
         tables = {i: term for i, term in terms.items() if isinstance(term, np.ndarray)}

@@ -78,16 +78,10 @@ def load(path: Path) -> Study:
         raise ValueError(f"{path}, line {line}: a TOML file must be UTF-8; save it in that encoding") from None
     except tomllib.TOMLDecodeError as error:
         hint = 'Text needs straight quotes, as in ["a", "b"]; numbers have a decimal point; true is lower case'
-        raise ValueError(f"{path}: {error}.{_line_named_in(error, text)} {hint}") from None
+        written = text.split("\n")[error.lineno - 1]  # quoted, so that a no-break space and its like show
+        raise ValueError(f"{path}: {error}. That line is {written!r:.200}. {hint}") from None
     except (TypeError, ValueError) as error:
         raise ValueError(f"{path}: {error}") from None
-
-
-def _line_named_in(error: tomllib.TOMLDecodeError, text: str) -> str:
-    """Quoted so that a character that cannot be seen, such as a no-break space, shows."""
-    lines = text.split("\n")
-    number = re.search(r"at line (\d+)", str(error))
-    return f" That line is {lines[int(number[1]) - 1]!r:.200}." if number else ""
 
 
 def _study(path: Path, file: schema.File) -> Study:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from allelo.arrays import Codes
-from allelo.optimizer import settings, stored
+from allelo.optimizer import settings
 from allelo.optimizer.optimizer import check_width
 from allelo.optimizer.run import Run
 from allelo.ranking.goal import MissingOutcome
@@ -36,7 +36,6 @@ def resumed(study: Study, journal: Journal) -> Iterator[Run]:
         run.start_from([study.space.encode(x) for x in study.start])
         yield run
     run.write_summary()
-    stored.note_forbidden(journal)
 
 
 def ask(run: Run, count: int, replicates: int) -> list[int]:
@@ -81,7 +80,9 @@ class Round:
 
     def tell(self, path: Path, decimal: str | None) -> None:
         """Store a sheet."""
-        rows = Rows(self.study, path, decimal, self.journal.settings.get("units", {}))
+        units = self.journal.settings.get("units", {})  # a command's 95% is kept as 95, and a sheet's as 0.95
+        in_percent = dict.fromkeys(units, False) | self.journal.settings.get("in_percent", {})
+        rows = Rows(self.study, path, decimal, in_percent)
         faults = {}
         for line in rows.filled():
             try:
@@ -94,7 +95,7 @@ class Round:
         if self.results:
             with resumed(self.study, self.journal) as run:
                 self._store(run)
-            self.journal.set(units=rows.units)
+            self.journal.set(in_percent=rows.in_percent, units=dict.fromkeys(rows.in_percent, "") | units)
         for line in rows.unmeasured():
             self.notes[line] = "it has no trial and no result, so it was left out"
 
@@ -161,7 +162,7 @@ class Round:
         missing = [name for name in self.study.goal.names if name not in outcomes and not _failed(outcomes)]
         if missing and entry and entry.state not in PENDING:
             raise ValueError(f"trial {entry.number} has no {missing[0]}; fill it in, or empty the whole row")
-        if point is not None and not self.study.space.allows(point[None])[0]:
+        if point is not None and not self.study.space.allows_one(point):
             kind += " (forbidden)"
             self.notes[line] = f"{self.study.space.breach(point)}, so its result is stored but not used"
         self.counts[kind + f" but waiting for {' and '.join(missing)}" * bool(missing)] += 1

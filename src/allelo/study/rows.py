@@ -21,10 +21,10 @@ class Rows:
     Args:
         study, path: The study, and the file of the sheet.
         decimal: The decimal mark, if the user has given it.
-        units: For each outcome, "%" or "" as earlier sheets had it.
+        in_percent: For each outcome with earlier results, whether they were percent cells.
     """
 
-    def __init__(self, study: Study, path: Path, decimal: str | None, units: dict[str, str]) -> None:
+    def __init__(self, study: Study, path: Path, decimal: str | None, in_percent: dict[str, bool]) -> None:
         self.study = study
         self.space = study.space
         optional = {
@@ -38,7 +38,7 @@ class Rows:
             if isinstance(each, Choices)
         }
         self.others = [name for name in self.sheet.places if name not in study.headings]
-        self.units = dict(units)
+        self.in_percent = dict(in_percent)
         self._as_text = set()
         for name in study.goal.names + self.others:
             try:
@@ -138,7 +138,7 @@ class Rows:
     def _check_unit(self, name: str) -> None:
         if (percent := self.sheet.in_percent(name)) is None:
             return
-        if self.units.setdefault(name, "%" * percent) != "%" * percent:
+        if self.in_percent.setdefault(name, percent) != percent:
             now, before = ("with", "without") if percent else ("without", "with")
             raise ValueError(
                 f"the column {name} is written {now} %, and earlier results {before}; write it as they were"

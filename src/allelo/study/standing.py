@@ -8,11 +8,13 @@ from typing import Any
 
 from allelo.arrays import Codes
 from allelo.optimizer.answer import Estimate
+from allelo.optimizer.history import beside
 from allelo.optimizer.result import Result
 from allelo.optimizer.stored import forbidden_steps
 from allelo.space import Space
 from allelo.trials.events import PENDING, Entry
 from allelo.trials.journal import Journal
+from allelo.trials.measurement import as_json
 
 MOST_ROWS = 40  # of a front in a terminal
 
@@ -45,19 +47,6 @@ def facts(journal: Journal, result: Result) -> dict[str, Any]:
     }
 
 
-def as_json(value: Any) -> Any:
-    """With null for NaN and the infinities, which JSON does not have."""
-    if hasattr(value, "tolist"):
-        return as_json(value.tolist())
-    if isinstance(value, dict):
-        return {str(name): as_json(item) for name, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [as_json(item) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None
-    return value if isinstance(value, str | int | float | None) else repr(value)
-
-
 def remarks(journal: Journal, result: Result) -> list[str]:
     """Why the run ended, and what there is to know of its answer."""
     text = list(result.remarks)
@@ -84,15 +73,15 @@ def best_lines(result: Result) -> Iterator[str]:
         yield "The most balanced point of the front:"
     for name, value in settings(result.space, result.codes).items():
         if not isinstance(value, str) or value:
-            yield f"  {name} = {json.dumps(as_json(value), ensure_ascii=False)}"
+            yield f"  {name} = {json.dumps(as_json(value, strict=True), ensure_ascii=False)}"
     for name in outcome_names(result, [result.best]):
         is_the_objective = (name,) == result.goal.objectives
         yield f"{'Best ' * is_the_objective}{name}: {measured(result.best, name, 10)}" + _calls(result.best, name)
 
 
 def settings(space: Space, row: Codes) -> dict[Any, Any]:
-    x = space.decode(row)
-    return x if space.named else {f"x{i}": code for i, code in enumerate(x.tolist())}
+    x = space.by_name(row)
+    return {column: x[name] for name, column in zip(space.names, space.columns, strict=True) if name in x}
 
 
 def outcome_names(result: Result, estimates: list[Estimate]) -> list[str]:
@@ -113,7 +102,7 @@ def measured(estimate: Estimate, name: str, digits: int = 6) -> str:
 def short(value: Any, digits: int = 6) -> str:
     if isinstance(value, float):
         return f"{value:.0f}" if 10**digits <= abs(value) < 1e15 else f"{value:.{digits}g}"
-    text = value if isinstance(value, str) else json.dumps(as_json(value), ensure_ascii=False)
+    text = value if isinstance(value, str) else json.dumps(as_json(value, strict=True), ensure_ascii=False)
     text = "".join(character if character.isprintable() else " " for character in text)
     return text if len(text) <= 200 else f"{text[:200]}…"
 
@@ -122,10 +111,11 @@ def evaluations(journal: Journal) -> Iterator[list[Any]]:
     """A header, then every result, also those with a value that the space no longer has."""
     space, goal = journal.space, journal.goal
     results = [(each, each.measurement) for each in journal.entries if each.measurement and each.state != "withdrawn"]
-    variables = [str(name) if space.named else f"x{name}" for name in space.names]
     outcomes = list(dict.fromkeys([*goal.names, *(name for _, each in results for name in each.outcomes)]))
-    named = [*variables, *(name + "_" * (name in variables) for name in outcomes)]
-    trial, seconds, error = (name + "_" * (name in named) for name in ("trial", "seconds", "error"))
+    named = space.columns
+    for name in outcomes:
+        named.append(beside(name, named))
+    trial, seconds, error = (beside(name, named) for name in ("trial", "seconds", "error"))
     forbidden = forbidden_steps(journal)
     yield [trial, *named, seconds, error]
     for entry, measurement in results:

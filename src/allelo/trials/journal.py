@@ -19,7 +19,7 @@ from allelo.trials.backup import Backup
 from allelo.trials.events import Entry, Event, entries
 from allelo.trials.migration import migrate
 from allelo.trials.translation import Conflict
-from allelo.trials.versions import Versions, by_name
+from allelo.trials.versions import Versions
 
 type PathLike = str | os.PathLike[str]
 WORTH_A_SYNC = 0.01  # seconds that a call takes. For quicker ones, syncing would be most of the run
@@ -102,7 +102,7 @@ class Journal:
     def values(self, entry: Entry) -> dict[Any, Any]:
         """An entry's point by name, also if it has a value that the space no longer has."""
         if entry.point is not None:
-            return by_name(self.space, entry.point)
+            return self.space.by_name(entry.point)
         stored = self._database.execute("SELECT layout, point FROM events WHERE step = ?", [entry.step]).fetchone()
         return self._versions.values(*stored)
 

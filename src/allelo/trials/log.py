@@ -179,7 +179,7 @@ class Log:
             self._best_measurement = self._measurements[self.archive.champion_serial() % len(self._scores)]
 
     def failed_points(self) -> Codes:
-        """Those that have failed, and never succeeded."""
+        """Those that gave only NaN, and so are worth another try. The worst infinity is the objective's verdict."""
         rows = self.archive.rows()
         first, groups = distinct_rows(self.archive.points[rows])
         successes = np.bincount(groups, ~np.isnan(self.archive.values[rows]))

@@ -23,7 +23,7 @@ def outcomes_of(returned: Any, names: list[str]) -> dict[str, Any]:
     if hasattr(returned, "_asdict"):
         returned = returned._asdict()
     if hasattr(returned, "keys"):
-        return {str(name): _as_json(returned[name]) for name in returned.keys()}  # noqa: SIM118 (a Series iterates over values)
+        return {str(name): _outcome(returned[name]) for name in returned.keys()}  # noqa: SIM118 (a Series iterates over values)
     if len(names) == 1:
         return {names[0]: checks.score(returned)}
     if isinstance(returned, float) and math.isnan(returned):
@@ -37,17 +37,25 @@ def as_failure(measurement: Measurement, names: list[str], error: Exception) -> 
     return Measurement(measurement.outcomes | gaps, str(error), measurement.seconds)
 
 
-def _as_json(value: Any) -> Any:
-    """A copy that JSON can hold. Arrays and tensors become lists and numbers, and other objects their repr."""
+def as_json(value: Any, strict: bool = False) -> Any:
+    """A copy that JSON can hold. Arrays and tensors become lists and numbers, and other objects their repr.
+
+    If `strict`, NaN and the infinities become None, since only Python's JSON has them.
+    """
     if type(value) in (float, int, str, bool, type(None)):
-        return value
-    if hasattr(value, "tolist"):
-        return _as_json(value.item() if getattr(value, "shape", None) == (1,) else value.tolist())
+        return None if strict and type(value) is float and not math.isfinite(value) else value
+    if hasattr(value, "tolist") and type(plain := value.tolist()) is not type(value):  # a long double stays one
+        return as_json(plain, strict)
     if isinstance(value, Mapping):
-        return {str(key): _as_json(item) for key, item in value.items()}
+        return {str(key): as_json(item, strict) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_as_json(item) for item in value]
+        return [as_json(item, strict) for item in value]
     if hasattr(value, "__float__"):
         with suppress(TypeError, ValueError):
-            return float(value)
+            return as_json(float(value), strict)
     return str(value) if isinstance(value, str) else repr(value)
+
+
+def _outcome(value: Any) -> Any:
+    """An array of one number, as a model's prediction often is, stands for that number."""
+    return as_json(value.item() if getattr(value, "shape", None) == (1,) and hasattr(value, "item") else value)

@@ -48,7 +48,7 @@ class Versions:
 
     def values(self, key: int, blob: bytes) -> dict[Any, Any]:
         """A stored point by name, in the space that it had then."""
-        return by_name(self._space_of(key), self._unpack(key, [blob])[0])
+        return self._space_of(key).by_name(self._unpack(key, [blob])[0])
 
     def renamed(self) -> dict[str, dict[str, str]]:
         """An objective may change a choice, such as an estimator, so that it prints otherwise than it did at first."""
@@ -71,8 +71,3 @@ class Versions:
         if not ((points >= space.lowest) & (points <= space.highest)).all():
             raise ValueError("a point lies outside its space")
         return points
-
-
-def by_name(space: Space, point: Codes) -> dict[Any, Any]:
-    decoded = space.decode(point)
-    return decoded if space.named else dict(enumerate(decoded.tolist()))

@@ -11,11 +11,10 @@ from allelo import problems
 from allelo.lab import bisect, dependencies
 from allelo.lab.experiments import onemax
 from allelo.lab.experiments.experiment import BEYOND, Cell, Claim, Experiment, curves, growth, product, span
-from allelo.lab.runs import ENDLESS, Run
+from allelo.lab.runs import JudgedRun
 from allelo.lab.tasks import spawn
 from allelo.methods.boa import BOA
 from allelo.methods.ecga import ECGA
-from allelo.optimizer.result import Result
 
 LEARNERS = {"ECGA": ECGA, "BOA": BOA}
 FIXED_POPULATION = 500  # at which the penalties' models are compared
@@ -112,14 +111,8 @@ def windowed(n: int, k: int, population: int, window: int, runs: int, seed: int)
     success = onemax.success_rule([1] * n)  # the same for every k
 
     def one_run(seed: int) -> dict[str, object]:
-        verdicts = []
-
-        def stop(state: Result) -> bool:
-            verdicts.append(success(state))
-            return verdicts[-1] is not None or state.nit > MOST_GENERATIONS
-
-        Run(problems.onemax(n), seed).finish(method, budget=ENDLESS, callback=stop)
-        return {"solved": bool(verdicts[-1]), "generations": len(verdicts) - 1}
+        solved, row = JudgedRun(problems.onemax(n), seed).until_verdict(method, success, MOST_GENERATIONS)
+        return {"solved": solved, "generations": row["iterations"] - 1}
 
     return pd.DataFrame(map(one_run, spawn(seed, runs)))
 

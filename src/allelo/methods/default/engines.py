@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from allelo.arrays import Floats
 from allelo.methods.default.scheduler import Engine
 from allelo.methods.default.settings import Settings
-from allelo.methods.factors.factors import ExactModel
+from allelo.methods.factors.factors import ExactModel, models_in_turn
 from allelo.methods.method import Context
 from allelo.methods.screening.screening import Screening
 from allelo.methods.sieve import Sifting
@@ -96,8 +96,6 @@ class StructureEngine(Engine):
         yield from sifting.jobs()
         yield from sifting.passes_along_orders()
         if "factors" not in self.settings.without:
-            self.model = linear = ExactModel(context, sifting.relevant)
-            yield from linear.jobs()
-            for self.model in linear.products():
-                yield from self.model.jobs_while_gaining()
+            for self.model, jobs in models_in_turn(context, sifting.relevant):
+                yield from jobs
         context.hints.append((context.archive.champion(), context.best))

@@ -25,7 +25,7 @@ def anneal(terms: Terms, start: Codes, steps: int, heat: float, stream: Stream) 
         heat: The first temperature, as a multiple of the median weight.
         stream: Random numbers.
     """
-    table = terms.table._replace(cells=terms.table.cells[: terms.count])
+    table = terms.filled_table
     temperature = heat * float(np.sort(abs(table.weights[: terms.count]))[terms.count // 2])
     index = _index(table, start)
     used_cells = np.flatnonzero(np.diff(index.first))

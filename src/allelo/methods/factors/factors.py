@@ -40,11 +40,17 @@ class Factors(Method):
         while True:
             sifting = Sifting(context)
             yield from sifting.jobs()
-            model = ExactModel(context, sifting.relevant)
-            yield from model.jobs()
-            for product in model.products():
-                yield from product.jobs_while_gaining()
+            for _, jobs in models_in_turn(context, sifting.relevant):
+                yield from jobs
             yield from until_a_record(context)
+
+
+def models_in_turn(context: Context, relevant: Sequence[int]) -> Iterator[tuple[ExactModel, Iterator[Job]]]:
+    """Each model with its jobs: first that of a sum, and then those of the products that it suggests."""
+    linear = ExactModel(context, relevant)
+    yield linear, linear.jobs()
+    for product in linear.products():
+        yield product, product.jobs_while_gaining()
 
 
 class ExactModel:

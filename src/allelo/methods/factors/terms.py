@@ -86,6 +86,15 @@ class Terms(Inspectable):
     def predict(self, point: Codes) -> float:
         return self.base + _total(self.table, point)
 
+    @property
+    def filled_table(self) -> Table:
+        """Without the spare rows of cells."""
+        return self.table._replace(cells=self.table.cells[: self.count])
+
+    def listed(self, first: int = 0) -> list[Changes]:
+        """The changes of each term, from one on."""
+        return [tuple(cell for cell in row if cell >= 0) for row in self.table.cells[first : self.count].tolist()]
+
     def by_scope(self) -> dict[Scope, Entries]:
         """The terms, grouped by their variables."""
         cells = self.table.cells[: self.count]

@@ -33,9 +33,9 @@ class CoordinateSearch:
         polished = -np.inf  # the best value that a climb has ended at
         while True:
             if context.best > polished or (context.best > -np.inf and context.rng.random() > KICKS):
-                climb = Climb(self, context.archive.champion(), context.best)
+                climb = CoordinateClimb(self, context.archive.champion(), context.best)
             else:
-                climb = Climb(self, self._kicked(), -np.inf)
+                climb = CoordinateClimb(self, self._kicked(), -np.inf)
                 yield from to_their_end(context, [climb.start()], LONGEST_JOB)
             yield from climb.jobs()
             polished = max(polished, climb.value)
@@ -50,7 +50,7 @@ class CoordinateSearch:
         return np.where(context.rng.random(len(point)) < share, point, context.archive.champion())
 
 
-class Climb:
+class CoordinateClimb:
     def __init__(self, search: CoordinateSearch, point: Codes, value: float) -> None:
         self.search = search
         self.context = search.context

@@ -50,7 +50,7 @@ class Strategy:
             start = space.sample(context.rng, 1)[0]
 
     def _run(self, distribution: Distribution) -> Iterator[Job]:
-        run = Run(self, distribution)
+        run = Descent(self, distribution)
         while not run.stalled:
             yield run.spare() if run.waiting else run.generation()
         self.beaten = max(run.tops) < self.context.best
@@ -60,7 +60,7 @@ class Strategy:
         return max(int(multiple * usual), self.context.width)
 
 
-class Run:
+class Descent:
     def __init__(self, strategy: Strategy, distribution: Distribution) -> None:
         self.strategy = strategy
         self.context = strategy.context

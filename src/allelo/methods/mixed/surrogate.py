@@ -9,6 +9,7 @@ import numpy as np
 from allelo.arrays import Bools, Codes, Floats, Ints
 from allelo.methods.mixed.distribution import Distribution
 from allelo.methods.mixed.quadratic import MOST_TERMS, Quadratic, fit, terms_wanted
+from allelo.ranking.fitness import INFEASIBLE
 
 LEAST_SHARE = 0.2  # of a population is evaluated, however good the model
 REACH = 3  # deviations along each axis, within which the model's peak is sought
@@ -87,7 +88,7 @@ class Surrogate:
 
 def _usable(values: Floats) -> Bools:
     """Not those of points that failed or missed a limit."""
-    return np.asarray(abs(values) < 1e100)
+    return np.asarray(abs(values) < -INFEASIBLE)
 
 
 def _rounded(rng: np.random.Generator, peak: Floats, root: Floats, origin: Floats, spacing: Floats) -> Floats:

@@ -7,7 +7,8 @@ import numpy as np
 from allelo.arrays import Codes, Floats, Ints, distinct_rows
 from allelo.methods.method import Context
 from allelo.methods.pareto.variation import children_of
-from allelo.methods.pareto.weightings import HUGE, scores_of, weightings
+from allelo.methods.pareto.weightings import scores_of, weightings
+from allelo.ranking.fitness import HUGE
 from allelo.work.batch import evaluate
 from allelo.work.work import Job
 

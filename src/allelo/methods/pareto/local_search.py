@@ -15,7 +15,7 @@ ROOM = 500  # points in the front; beyond that, a newcomer takes a random place
 ROUNDING = 1e-9  # scores count in typical deviations
 
 
-class Front(NamedTuple):
+class PredictedFront(NamedTuple):
     points: Codes
     gains: Floats
     errors: Floats  # of the model, at the start that each point descends from
@@ -37,7 +37,7 @@ def local_search(
         stream: Random numbers.
     """
     columns = weights.shape[1]
-    front = Front(
+    front = PredictedFront(
         np.empty((ROOM, starts.shape[1]), starts.dtype), np.empty((ROOM, objectives)), np.empty((ROOM, columns))
     )
     count = 0
@@ -141,7 +141,7 @@ def _is_dominated(front: Floats, gains: Floats) -> bool:
 
 
 @lean
-def _drop_dominated(front: Front, count: int, gains: Floats) -> int:
+def _drop_dominated(front: PredictedFront, count: int, gains: Floats) -> int:
     """The last row fills each gap. Gives the number of rows that are left."""
     for row in range(count - 1, -1, -1):
         if _as_good(gains, front.gains[row]):
@@ -151,7 +151,7 @@ def _drop_dominated(front: Front, count: int, gains: Floats) -> int:
 
 
 @lean
-def _put(front: Front, row: int, point: Codes, gains: Floats, error: Floats) -> None:
+def _put(front: PredictedFront, row: int, point: Codes, gains: Floats, error: Floats) -> None:
     copy(point, front.points[row])
     copy(gains, front.gains[row])
     copy(error, front.errors[row])

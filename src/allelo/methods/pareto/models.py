@@ -37,8 +37,7 @@ class OutcomeModels:
     def _catch_up(self) -> None:
         """Weigh the new terms. A term's weight is what its own point has beyond the terms within it."""
         known = len(self.weights)
-        cells = self.terms.table.cells[known : self.terms.count].tolist()
-        if not (new := [tuple(cell for cell in row if cell >= 0) for row in cells]):
+        if not (new := self.terms.listed(known)):
             return
         scores = self._scores(np.array([self.terms.point(changes) for changes in new]))
         self.weights = np.vstack([self.weights, np.nan_to_num(scores - self.base)])
@@ -59,7 +58,7 @@ class OutcomeModels:
         models = [self._weighted(axis) for axis in np.eye(len(self.units))]
         points = np.vstack([points, annealed])
         scores = np.vstack([scores, self.base + [[model.predict(point) for model in models] for point in annealed]])
-        table = self.terms.table._replace(cells=self.terms.table.cells[: self.terms.count])
+        table = self.terms.filled_table
         steps = CELLS_A_STEP * effort // (self.terms.count + 3 * len(table.variable))
         found = local_search(table, self.weights, points, scores, context.objectives, steps, context.stream)
         found = context.admissible(found)

@@ -4,8 +4,7 @@ import numpy as np
 
 from allelo.arrays import Codes, Floats
 from allelo.methods.method import Context
-
-HUGE = 1e100
+from allelo.ranking.fitness import HUGE
 
 
 def scores_of(context: Context, points: Codes) -> Floats:

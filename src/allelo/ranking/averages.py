@@ -1,0 +1,34 @@
+"""Means and spreads of repeated scores. Equal scores keep every digit, and the largest floats do not overflow."""
+
+import numpy as np
+
+from allelo.arrays import Floats, Ints
+
+
+@np.errstate(invalid="ignore", over="ignore")
+def group_means(scores: Floats, first: Ints, groups: Ints) -> Floats:
+    """The mean row of each group. `first` has the first row of each group, and `groups` the group of each row."""
+    origins = np.where(np.isfinite(scores[first]), scores[first], 0)
+    counts = np.bincount(groups)[groups, None]
+    shares = scores / counts - origins[groups] / counts
+    return np.asarray(origins + np.transpose([np.bincount(groups, column, len(first)) for column in shares.T]))
+
+
+def mean(scores: list[Floats] | Floats) -> Floats:
+    """That of each column, or of a list of numbers."""
+    rows = np.array(scores, float)
+    one_group = np.zeros(len(rows), np.int64)
+    return group_means(rows.reshape(len(rows), -1), one_group[:1], one_group).reshape(rows.shape[1:])
+
+
+@np.errstate(invalid="ignore", over="ignore")
+def spread(scores: list[Floats] | Floats) -> Floats:
+    """The standard deviation of each column, or NaN for a single row."""
+    residuals = np.array(scores) - mean(scores)
+    return pooled_spread(residuals, groups=1) if len(scores) > 1 else np.full(residuals.shape[1:], np.nan)
+
+
+@np.errstate(over="ignore")
+def pooled_spread(residuals: Floats, groups: int) -> Floats:
+    """The standard deviation of each column, from the residuals around the means of some groups."""
+    return np.asarray(np.hypot.reduce(residuals, axis=0, initial=0) / np.sqrt(max(len(residuals) - groups, 1)))
