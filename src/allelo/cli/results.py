@@ -11,9 +11,9 @@ from typing import Annotated
 from typer import Option
 
 from allelo.cli.paths import DEFAULT, Out, Source, check_new, check_sheet
-from allelo.study import standing, tables
 lazy from allelo.optimizer.result import Result
 lazy from allelo.optimizer.stored import result_of
+lazy from allelo.study import standing, tables
 lazy from allelo.study.file import Study, load
 lazy from allelo.study.report import page
 lazy from allelo.trials.journal import Journal

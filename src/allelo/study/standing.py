@@ -112,7 +112,7 @@ def evaluations(journal: Journal) -> Iterator[list[Any]]:
     space, goal = journal.space, journal.goal
     results = [(each, each.measurement) for each in journal.entries if each.measurement and each.state != "withdrawn"]
     outcomes = list(dict.fromkeys([*goal.names, *(name for _, each in results for name in each.outcomes)]))
-    named = space.columns
+    named = list(space.columns)
     for name in outcomes:
         named.append(beside(name, named))
     trial, seconds, error = (beside(name, named) for name in ("trial", "seconds", "error"))
