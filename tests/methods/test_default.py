@@ -40,7 +40,8 @@ def test_a_trend_is_found_under_frozen_noise():
     def objective(x):
         return x.sum() + np.random.default_rng(x).uniform(-2, 2) * (x.sum() < 60)
 
-    assert allelo.maximize(objective, [2] * 60, method=QUICK, budget=600, seed=0).x.sum() >= 58
+    ones = [allelo.maximize(objective, [2] * 60, method=QUICK, budget=600, seed=seed).x.sum() for seed in range(9)]
+    assert np.median(ones) >= 58
 
 
 @pytest.mark.parametrize("n", range(56, 72, 4))
@@ -96,7 +97,7 @@ def test_a_constraint_that_forbids_nearly_every_point_does_not_stall_the_search(
     weights = np.random.default_rng(0).random(100)
     space = allelo.Space([2] * 100, constraints=[lambda x: x.sum() <= 8])
     result = allelo.maximize(lambda x: weights @ x, space, start=[0] * 100, method=QUICK, budget=budget, seed=0)
-    assert result.fun > 0.97 * np.sort(weights)[-8:].sum()
+    assert result.fun > 0.99 * np.sort(weights)[-8:].sum()
 
 
 def test_a_first_wide_batch_stays_mostly_near_the_start():
@@ -137,7 +138,7 @@ def test_ordered_variables_use_their_order_under_noise(budget):
     result = allelo.minimize(
         lambda x: cost(x) + 5 * rng.normal(), dict.fromkeys(range(30), range(20)), method=QUICK, budget=budget, seed=0
     )
-    assert cost(result.x) < 60  # a random point has about 2,000
+    assert cost(result.x) < 20  # a random point has about 2,000
 
 
 def points_of(objective, space, **options):

@@ -31,6 +31,27 @@ def test_the_exact_model_predicts_every_point_and_both_searches_find_its_maximum
     assert objective(anneal(terms, terms.anchor, 5000, 1.0, new_stream(rng))) == max(values)
 
 
+def test_a_sparse_graph_is_learned_in_few_evaluations_for_each_edge():
+    rng = np.random.default_rng(0)
+    edges = rng.permutation(list(itertools.combinations(range(60), 2)))[:120]
+    main_effects, weights = rng.normal(size=60), rng.normal(size=len(edges))
+
+    def objective(x):
+        return main_effects @ x + weights @ x[edges].prod(axis=1)
+
+    result = allelo.maximize(objective, [2] * 60, method="factors", budget=8 * len(edges), seed=0)
+    assert result.model.linkage() == sorted(edges.tolist())  # telling which edges exist takes 5.3 bits for each
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_other_variables_are_probed_when_all_that_seem_to_matter_fail(seed):
+    def objective(x):
+        return np.nan if x[0] or x[1] else float(x[2:5].all() and not x[5:9].any())
+
+    options = {"start": [0] * 30, "noisy": False, "budget": 1500, "target": 1, "seed": seed}
+    assert allelo.maximize(objective, [2] * 30, method="factors", **options).fun == 1
+
+
 def test_a_sum_of_wide_overlapping_terms_is_not_given_up():
     problem = problems.shuffled(problems.nk_chain(40, 7))
     runs = lab.repeat(problem, "auto", 4, budget=100_000)

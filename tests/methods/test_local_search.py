@@ -5,6 +5,7 @@ import pytest
 
 import allelo
 from allelo import problems
+from allelo.work.changes import count_tries, value_to_try
 
 
 @pytest.mark.parametrize("method", ["sieve", "annealing", "pyramid"])
@@ -74,3 +75,12 @@ def test_annealing_changes_many_neutral_variables_at_once():
     result = allelo.maximize(lambda x: x[:5].sum(), [2] * 100, method="annealing", budget=1500, seed=0)
     points = result.evaluations()[0][-300:]
     assert np.median((points[1:] != points[:-1]).sum(axis=1)) > 5
+
+
+@pytest.mark.parametrize("size", [2, 7, 33, 34, 1000])
+def test_a_pass_tries_distinct_other_values_and_favours_none(size):
+    starts = (np.arange(size - 1) + 0.5) / (size - 1)
+    passes = [[value_to_try(1, 1, size, False, k, start) for k in range(count_tries(size, False))] for start in starts]
+    assert {len(set(values)) for values in passes} == {min(size - 1, 32)}
+    for kth_values in zip(*passes, strict=True):
+        assert sorted(kth_values) == [0, *range(2, size)]

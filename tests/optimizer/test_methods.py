@@ -91,6 +91,17 @@ def test_a_value_that_is_no_number_is_a_clear_error(value, vectorized):
         allelo.minimize(lambda x: [value] * len(x) if vectorized else value, [2] * 5, budget=5, vectorized=vectorized)
 
 
+@pytest.mark.parametrize("journalled", [False, True])
+@pytest.mark.parametrize("vectorized", [False, True])
+def test_named_outcomes_are_pointed_to_optimize(journalled, vectorized, tmp_path):
+    def objective(x):
+        return [{"value": 1.0}] * len(x) if vectorized else {"value": 1.0}
+
+    journal = tmp_path / "run.db" if journalled else None
+    with pytest.raises(TypeError, match="for named outcomes, use optimize"):
+        allelo.minimize(objective, [2] * 5, budget=5, vectorized=vectorized, journal=journal)
+
+
 def test_a_batch_of_the_wrong_length_is_a_clear_error():
     with pytest.raises(ValueError, match="each of its 4 points, not 3"):
         allelo.minimize(lambda rows: rows[1:, 0], [9] * 5, budget=9, batch_size=4, vectorized=True)

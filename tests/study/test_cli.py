@@ -14,6 +14,11 @@ import allelo as library
 from allelo.cli import app
 
 
+def test_the_command_starts_without_numpy():
+    code = "import sys, allelo.cli; print({'numpy', 'numba'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+
+
 def test_the_template_runs_resumes_and_exports():
     allelo("init")
     assert status()["x"] is None

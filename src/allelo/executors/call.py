@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from types import LazyImportType
 from typing import Any
 
+from allelo import checks
 from allelo.executors.processes import kill_tree
 from allelo.trials.measurement import Measurement, outcomes_of
 
@@ -31,12 +32,16 @@ class Call:
     function: Callable[[Any], Any]
     catch: tuple[type[Exception], ...]
     names: list[str]  # of the outcomes that the goal needs
+    bare: bool  # whether the function must return one number, as for `minimize`
 
     def __call__(self, x: Any) -> Measurement:
         began = time.perf_counter()
         returned, error = self.attempt(x)
         seconds = time.perf_counter() - began
-        return Measurement({} if error else outcomes_of(returned, self.names), error, seconds)
+        return Measurement({} if error else self.outcomes(returned), error, seconds)
+
+    def outcomes(self, returned: Any) -> dict[str, Any]:
+        return outcomes_of(checks.score(returned) if self.bare else returned, self.names)
 
     def attempt(self, argument: Any) -> tuple[Any, str | None]:
         """What the function returns, or else why it failed."""

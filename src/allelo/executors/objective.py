@@ -18,7 +18,7 @@ from allelo.kernels.random import Stream
 from allelo.optimizer.loops import widen_rows
 from allelo.problems import Problem
 from allelo.space import Point, Space
-from allelo.trials.measurement import Measurement, outcomes_of
+from allelo.trials.measurement import Measurement
 
 WORTH_A_KERNEL = 2**12  # entries of a batch. Below it, NumPy is as quick and compiles nothing
 
@@ -62,7 +62,7 @@ class Objective:
             and any(hasattr(each, "keys") for each in returned)
         )
         rows = returned if is_named else _one_each(returned, len(points)).tolist()
-        return [Measurement(outcomes_of(row, self.call.names), None, seconds) for row in rows]
+        return [Measurement(self.call.outcomes(row), None, seconds) for row in rows]
 
     def address(self) -> int | None:
         """Of its machine code, if it can run inside the compiled loop."""

@@ -81,7 +81,8 @@ class Plan:
     def _drive(self, run: Run) -> None:
         seed = run.settings.seed or 0
         function = self.objective.seeded(seed) if isinstance(self.objective, Problem | IOH) else self.objective
-        objective = Objective(Call(function, self.catch, run.goal.names), run.space)
+        is_bare = not run.goal.named and not isinstance(function, Command)  # a command may print more than its value
+        objective = Objective(Call(function, self.catch, run.goal.names, is_bare), run.space)
 
         def call_back() -> None:
             if self.callback and not run.search.halted and self.callback(run.result()):

@@ -72,11 +72,16 @@ def follow(
     maximize(problem, problem.space, method=method, budget=ENDLESS, seed=seed, callback=callback, progress=False)
 
 
+def frequency_table(rows: list[Floats]) -> pd.DataFrame:
+    """A row for each iteration and variable, from each iteration's frequencies."""
+    iteration, variable = np.indices(np.shape(rows)).reshape(2, -1)
+    return pd.DataFrame({"iteration": iteration, "variable": variable, "frequency": np.ravel(rows)})
+
+
 def _trajectories(problem: Any, method: Method, iterations: int, value: int, seed: int) -> pd.DataFrame:
     rows = [1 / np.array(problem.space)]
     follow(problem, method, iterations, value, seed, lambda state, frequencies: rows.append(frequencies))
-    iteration, variable = np.indices(np.shape(rows)).reshape(2, -1)
-    return pd.DataFrame({"iteration": iteration, "variable": variable, "frequency": np.ravel(rows)})
+    return frequency_table(rows)
 
 
 def _drift_times(problem: Any, method: Method, iterations: int, value: int, seed: int) -> pd.DataFrame:

@@ -7,21 +7,18 @@ import numpy as np
 from allelo.arrays import Codes
 from allelo.methods.method import Context
 from allelo.work.batch import evaluate
-from allelo.work.changes import MOST_TRIES, STRIDES, stride, takes_strides
+from allelo.work.changes import count_tries, value_to_try
 from allelo.work.walk import Walker
 from allelo.work.work import Job, Work
 
 
 def values_to_try(context: Context, i: int, present: int) -> list[int]:
     """Different other values of a variable, in random order."""
-    rng = context.rng
     size = int(context.sizes[i])
-    if takes_strides(size, context.ordered[i]):
-        values = [stride(present, size, k, rng.random()) for k in rng.permutation(STRIDES).tolist()]
-    elif size - 1 <= MOST_TRIES:
-        values = rng.permutation(size).tolist()
-    else:
-        values = rng.integers(size, size=MOST_TRIES).tolist()
+    ordered = context.ordered[i]
+    jitter = context.rng.random()
+    tries = context.rng.permutation(count_tries(size, ordered)).tolist()
+    values = [value_to_try(present, present, size, ordered, k, jitter) for k in tries]
     return [value for value in dict.fromkeys(values) if value != present]
 
 

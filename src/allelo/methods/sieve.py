@@ -6,6 +6,7 @@ from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 
 from allelo.arrays import Codes
+from allelo.methods.bisection import shortest_prefix
 from allelo.methods.method import Context, Method
 from allelo.methods.moves import try_nearby, try_points, until_a_record, values_to_try
 from allelo.work.batch import values_of
@@ -114,20 +115,18 @@ class Sifting:
         self, base: Codes, changes: Changes, before: float, after: float
     ) -> Generator[Work, None, tuple[int, float]]:
         """Bisect for the end of a shortest prefix of the changes that moves the value. Gives that value too."""
-        ties = 0
-        differs = len(changes)
-        while differs - ties > 1:
-            workers = max(self.context.width // self.running, 1)
-            parts = min(workers + 1, differs - ties)
-            cuts = [ties + (differs - ties) * k // parts for k in range(1, parts)]
-            values = yield from values_of([_changed(base, changes[:cut]) for cut in cuts])
-            for cut, value in zip(cuts, values, strict=True):
-                if not _tie(before, value):
-                    differs = cut
-                    after = value
-                    break
-                ties = cut
-        return differs - 1, after
+        values = {len(changes): after}
+
+        def move_the_value(cuts: list[int]) -> Generator[Work, None, list[bool]]:
+            found = yield from values_of([_changed(base, changes[:cut]) for cut in cuts])
+            values.update(zip(cuts, found, strict=True))
+            return [not _tie(before, value) for value in found]
+
+        def workers() -> int:
+            return max(self.context.width // self.running, 1)
+
+        length = yield from shortest_prefix(len(changes), move_the_value, workers)
+        return length - 1, values[length]
 
     def _tune(self, base: Codes, changes: Changes, before: float, after: float) -> Job:
         """The last of the changes matters. Find the best value of its variable."""

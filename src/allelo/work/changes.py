@@ -5,7 +5,7 @@ from numba.extending import register_jitable
 
 from allelo.arrays import Ints
 from allelo.kernels.jit import LEAN, PART, lean
-from allelo.kernels.random import Stream, below, draw_to, uniform
+from allelo.kernels.random import Stream, below, uniform
 
 MOST_TRIES = 32  # values of one variable in one pass
 STRIDES = 20  # an ordered variable with more other values than this gets so many steps instead
@@ -21,22 +21,30 @@ def other_value(stream: Stream, present: int, size: int, ordered: bool) -> int:
     """A random one. At the end of an ordered variable it may be the present value."""
     if ordered and size > 2:
         return stride(present, size, below(stream, STRIDES), uniform(stream))
-    return (present + 1 + below(stream, size - 1)) % size
-
-
-@lean
-def other_values(stream: Stream, present: int, size: int, values: Ints) -> int:
-    """Fill `values` with the other values in random order, or with a sample if they do not fit. Gives their number."""
-    count = min(size - 1, len(values))
-    for k in range(count):
-        values[k] = (present + 1 + k) % size if count == size - 1 else other_value(stream, present, size, False)
-    for k in range(count - 1):
-        draw_to(stream, values[:count], k)
-    return count
+    return other_choice(present, size, 0, uniform(stream))
 
 
 def takes_strides(size: int, ordered: bool) -> bool:
     return ordered and size - 1 > STRIDES
+
+
+def count_tries(size: int, ordered: bool) -> int:
+    """How many other values a pass tries."""
+    return STRIDES if takes_strides(size, ordered) else min(size - 1, MOST_TRIES)
+
+
+def other_choice(present: int, size: int, k: int, jitter: float) -> int:
+    """The k-th other value. They are evenly spaced from a random start, so none repeats; `jitter` is in [0, 1)."""
+    others = size - 1
+    place = int(jitter * others) + k * others // min(others, MOST_TRIES)
+    return (present + 1 + place % others) % size
+
+
+def value_to_try(first: int, present: int, size: int, ordered: bool, k: int, jitter: float) -> int:
+    """The k-th try of a pass, for a variable that began it at `first`. A stride starts from where the last gain led."""
+    if takes_strides(size, ordered):
+        return stride(present, size, k, jitter)
+    return other_choice(first, size, k, jitter)
 
 
 def stride(present: int, size: int, k: int, jitter: float) -> int:
@@ -45,5 +53,6 @@ def stride(present: int, size: int, k: int, jitter: float) -> int:
     return min(max(present + (length if k % 2 else -length), 0), size - 1)
 
 
-for _function in (takes_strides, stride):  # kernels call them, and so does the sieve, which compiles nothing
+# Kernels call these, and so does the sieve, which compiles nothing.
+for _function in (takes_strides, count_tries, value_to_try, other_choice, stride):
     register_jitable(**LEAN | PART)(_function)

@@ -8,7 +8,7 @@ from allelo.arrays import Bools, Codes, Floats, Ints, Record, record
 from allelo.kernels.jit import lean
 from allelo.kernels.native import copy
 from allelo.kernels.random import Stream, below, draw_to, uniform
-from allelo.work.changes import MOST_TRIES, STRIDES, other_values, stride, takes_strides
+from allelo.work.changes import count_tries, value_to_try
 
 KEPT, TRIAL = 0, 1  # rows of a walker's points
 TRIES, GAINS = 0, 1  # columns of the payoffs of mixing
@@ -20,7 +20,10 @@ STATE = np.dtype(
         ("value", "f8"),  # of the kept point
         ("step", "i8"),  # variables, clusters or moves that are done
         ("tries", "i8"),  # values of the present variable that are left
+        ("first", "i8"),  # the present variable's value before its first try
+        ("jitter", "f8"),  # places the present variable's tries at random
         ("scale", "i8"),  # of the present cluster
+        ("blocked", "i8"),  # whether the last move was known to fail
         ("out", "i8"),  # points that wait for a value
     ]
 )
@@ -56,7 +59,7 @@ class Walker(NamedTuple):
 
     def climb(self, stream: Stream, sizes: Ints, ordered: Bools) -> Climb:
         self.state["step"] = 0
-        return Climb(*self, stream, sizes, ordered, np.flatnonzero(sizes > 1), np.empty(MOST_TRIES, np.int64))
+        return Climb(*self, stream, sizes, ordered, np.flatnonzero(sizes > 1))
 
     def mix(self, stream: Stream, donors: Codes, leaves: Ints, clusters: Ints, payoffs: Floats) -> Mix:
         self.state["step"] = 0
@@ -72,7 +75,6 @@ class Climb(NamedTuple):
     sizes: Ints
     ordered: Bools
     variables: Ints  # shuffled as the pass goes
-    values: Ints  # those to try for the present variable
 
     def propose(self) -> int:
         state = self.state[0]
@@ -81,14 +83,15 @@ class Climb(NamedTuple):
         if state["tries"] == 0:
             draw_to(self.stream, self.variables, state["step"])
         i = self.variables[state["step"]]
-        present = self.points[KEPT, i]
+        present = int(self.points[KEPT, i])
         size = self.sizes[i]
-        if takes_strides(size, self.ordered[i]):  # longest first, each from where the last gain led
-            state["tries"] = (state["tries"] or STRIDES) - 1
-            self.points[TRIAL, i] = stride(present, size, state["tries"], uniform(self.stream))
-        else:
-            state["tries"] = (state["tries"] or other_values(self.stream, present, size, self.values)) - 1
-            self.points[TRIAL, i] = self.values[state["tries"]]
+        if state["tries"] == 0:
+            state["tries"] = count_tries(size, self.ordered[i])
+            state["first"] = present
+            state["jitter"] = uniform(self.stream)
+        state["tries"] -= 1  # so the longest stride comes first
+        value = value_to_try(state["first"], present, size, self.ordered[i], state["tries"], state["jitter"])
+        self.points[TRIAL, i] = value
         state["out"] = 1
         return TRIAL
 

@@ -9,7 +9,7 @@ lazy from matplotlib.figure import Figure
 
 from allelo import problems, theory
 from allelo.arrays import Floats
-from allelo.lab.drift import follow
+from allelo.lab.drift import follow, frequency_table
 from allelo.lab.experiments.experiment import BEYOND, Cell, Claim, Experiment, curves, product, slope
 from allelo.lab.runs import repeat
 from allelo.methods.cga import CompactGA
@@ -32,9 +32,8 @@ def trajectory(n: int, r: int, s: int, run: int, seed: int) -> pd.DataFrame:
         sampled.append(state.fun == n)
 
     follow(problems.leading_ones(n, r), UMDA(population, selected), iterations, 0, seed, see)
-    iteration, position = np.indices(np.shape(rows)).reshape(2, -1)
-    columns = {"iteration": iteration, "position": position + 1, "frequency": np.ravel(rows)}
-    return pd.DataFrame(columns | {"sampled": np.repeat(sampled, n), "bound": bound})
+    table = frequency_table(rows).rename(columns={"variable": "position"})
+    return table.assign(position=table["position"] + 1, sampled=np.repeat(sampled, n), bound=bound)
 
 
 def guaranteed_cells(full: bool) -> list[Cell]:

@@ -8,6 +8,7 @@ from allelo.arrays import Bools, Codes, Floats, Ints, Record, record, starts
 from allelo.kernels.jit import lean
 from allelo.kernels.native import copy
 from allelo.kernels.random import Stream, below, uniform
+from allelo.methods.metropolis import acceptance
 from allelo.work.changes import other_value, tries_in_a_pass
 from allelo.work.walk import KEPT, TRIAL
 
@@ -64,7 +65,7 @@ class Metropolis(NamedTuple):
     tally: Record  # the archive's
 
     def propose(self) -> int:
-        """Draw changes by their acceptance rates, and make as many as leave the move likely to be accepted."""
+        """Draw changes by their acceptance rates, and add to the fewest while the move is likely to be accepted."""
         state = self.state[0]
         statistics = self.statistics
         if state["out"] >= min(AHEAD, self.stop - state["step"]):
@@ -72,13 +73,14 @@ class Metropolis(NamedTuple):
         copy(self.points[KEPT], self.points[TRIAL])
         changes = 0
         chance = 1.0
-        while chance >= LEAST_CHANCE:
+        fewest = 1 + state["blocked"]  # a failure may mark a limit on a total, where only an exchange can gain
+        while chance >= LEAST_CHANCE or changes < fewest:
             i = statistics.variables[below(self.stream, len(statistics.variables))]
             value = other_value(self.stream, self.points[KEPT, i], statistics.sizes[i], statistics.ordered[i])
             rate = _acceptance_rate(statistics, i, value)
             if uniform(self.stream) < rate + LEAST_RATE:
                 chance *= rate
-                if changes == 0 or chance >= LEAST_CHANCE:
+                if changes < fewest or chance >= LEAST_CHANCE:
                     self.points[TRIAL, i] = value
                     changes += 1
         state["out"] += 1
@@ -93,27 +95,21 @@ class Metropolis(NamedTuple):
         heat = HOT * (COLD / HOT) ** (state["step"] / self.length)
         heat *= np.exp(self.tally[0]["idle"] / THAW)
         temperature = heat * statistics.losses[0]["typical"]
-        chance = _metropolis(loss, temperature)
+        chance = acceptance(loss, temperature)
         _count(statistics, self.points[KEPT], point, chance)
         if uniform(self.stream) < chance:
-            _count(statistics, point, self.points[KEPT], _metropolis(-loss, temperature))
+            _count(statistics, point, self.points[KEPT], acceptance(-loss, temperature))
             copy(point, self.points[KEPT])
             state["value"] = value
         elif self.noisy:  # or one lucky value would hold the chain for good
             state["value"] -= FORGETTING * temperature
+        was_free = self.tally[0]["idle"] > 0  # a constraint or the cache answered
+        state["blocked"] = was_free and value == -np.inf
         state["step"] += 1
         state["out"] -= 1
 
     def done(self) -> bool:
         return bool(self.state[0]["step"] >= self.stop)
-
-
-@lean
-def _metropolis(loss: float, temperature: float) -> float:
-    """The chance that a move is accepted."""
-    if loss == np.inf:
-        return 0.0
-    return float(np.exp(-loss / temperature)) if loss > 0 else 1.0
 
 
 @lean

@@ -79,5 +79,5 @@ def _discrete_engines(context: Context, settings: Settings) -> dict[str, Engine]
         "regression": Engine(Regression().jobs(context), context.changes, regression_prior),
     }
     if numeric_share:
-        engines["mixed"] = Engine(Mixed().jobs(context), 2 * one_pass, lambda: numeric_share)
+        engines["mixed"] = Engine(Mixed().jobs(context), len(context.space), lambda: numeric_share)
     return engines

@@ -10,6 +10,7 @@ from allelo.kernels.jit import lean
 from allelo.kernels.native import copy
 from allelo.kernels.random import Stream, below, uniform
 from allelo.methods.factors.terms import MAX_ORDER, Table, Terms, has_cell
+from allelo.methods.metropolis import acceptance
 
 COOLING = 0.15  # the last temperature over the first
 TERM_MOVES = 8  # one move in so many makes or undoes all the changes of a term, which is what gets past a trap
@@ -117,7 +118,7 @@ def _anneal(
             count += 1
             gain += _assign(table, index, point, i, anchor[i] if undo else cell - table.offsets[i])
 
-        if gain >= 0 or uniform(stream) < np.exp(gain / temperature):  # Metropolis's rule
+        if gain >= 0 or uniform(stream) < acceptance(-gain, temperature):  # a gain needs no random number
             height += gain
             if height > record and 2 * step > steps:
                 record = height

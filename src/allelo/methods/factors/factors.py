@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from allelo.arrays import Ints
 from allelo.methods.factors.annealing import anneal
 from allelo.methods.factors.cost import CostEstimate
 from allelo.methods.factors.elimination import maximum
@@ -17,13 +16,14 @@ from allelo.methods.factors.interaction_graph import InteractionGraph
 from allelo.methods.factors.probing import Prober
 from allelo.methods.factors.scale import LINEAR, Scale, common_growth
 from allelo.methods.factors.sparsity import SparsityTest
+from allelo.methods.factors.sweep import Sweep
 from allelo.methods.factors.terms import MAX_ORDER, Scope
 from allelo.methods.method import Context, Method
 from allelo.methods.moves import until_a_record
 from allelo.methods.sieve import Sifting
 from allelo.work.work import Job, Work
 
-PROBE_GROWTH = 1.2  # of a probe after a right prediction; it shrinks alike after a wrong one or a failure
+PROBE_GROWTH = 1.2  # of the probe size, for each probe's worth of right predictions; an error shrinks it alike
 MOST_TERMS = 200_000
 HIGH_ORDER = 4  # changes in a term
 MOST_STEPS = 2_000_000  # of annealing, in one search of the model
@@ -73,7 +73,8 @@ class ExactModel:
         self.sparsity = SparsityTest(self.prober)
         self.cost = CostEstimate(self.prober)
         self.probed = np.array(relevant, np.int64)  # all variables, once the relevant ones are understood
-        self.probe_size = 2.0  # the changes in a probe, adapted so that about half are mispredicted
+        self.probe_size = 2.0  # a probe tests about half its square in new pairs; half of the probes should be wrong
+        self.paused: list[Sweep] = []  # those that no job is working on
         self.highest_order = 0
         self.too_high = 0  # terms whose order was too high, or suggested that higher will follow
         self.last_term_at = 0  # the evaluations spent when the last term was found
@@ -140,21 +141,35 @@ class ExactModel:
             yield ExactModel(self.context, self.relevant, scale)
 
     def _probe(self) -> Job:
-        """Check the model at a random point."""
+        """Check the model at the next point of a sweep."""
+        sweep = self.paused.pop() if self.paused else self._new_sweep()
+        predicted = sweep.predicted
+        erred = yield from self._check(sweep, self.probe_size)
+        wants_fresh_pairs = self.sparsity.failing
+        if not (sweep.ended or sweep.failed or wants_fresh_pairs):
+            self.paused.append(sweep)
+
+        pairs = math.comb(sweep.predicted, 2) - math.comb(predicted, 2)
+        self.cost.count_probe(pairs, erred)
+        if erred or sweep.failed:
+            self._resize_probes(pairs, 1 / PROBE_GROWTH)
+        else:
+            self._resize_probes(max(pairs, 1), 1)  # they must grow even if a sweep is too short for a pair
+
+    def _resize_probes(self, right_pairs: int, factor: float) -> None:
+        """A probe's pairs grow in step with those that were predicted."""
+        size = factor * math.sqrt(self.probe_size**2 + (PROBE_GROWTH**2 - 1) * 2 * right_pairs)
+        self.probe_size = min(max(size, 2), 2 * len(self.context.sizes))
+
+    def _new_sweep(self) -> Sweep:
         rng = self.context.rng
         if self.probe_size > 1.5 * len(self.probed):
             self.probed = np.flatnonzero(self.context.sizes > 1)
             self.probe_size = max(self.probe_size, len(self.probed) / 4)
-        count = min(round(self.probe_size), len(self.probed))
-        if count == len(self.probed):  # on bits, there is only one such point
+        count = len(self.probed)
+        if self.probe_size >= count:  # on bits, only one point has all changes
             count -= int(rng.integers(count // 2 + 1))
-        failures = self.prober.failures
-        erred = yield from self._check(self.prober.random_changes(rng.permutation(self.probed)[:count]))
-        self.cost.count_probe(count, erred)
-        if erred or self.prober.failures > failures:
-            self.probe_size = max(self.probe_size / PROBE_GROWTH, 2)
-        else:
-            self.probe_size = min(self.probe_size * PROBE_GROWTH, 2 * len(self.context.sizes))
+        return Sweep(self.prober, self.prober.random_changes(rng.permutation(self.probed)[:count]).tolist())
 
     def _guess(self, variables: Scope) -> Job:
         """Check the model on a clique of the interaction graph."""
@@ -182,7 +197,8 @@ class ExactModel:
         else:
             self.best = exact
         self.context.updated(self.terms)
-        yield from self._check(self.terms.changes(self.best))
+        changes = self.context.rng.permutation(self.terms.changes(self.best)).tolist()
+        yield from self._check(Sweep(self.prober, changes), len(changes))
 
     def _anneal(self, steps: int) -> None:
         steps = min(steps, MOST_STEPS) + 10 * len(self.probed)
@@ -191,24 +207,27 @@ class ExactModel:
             heat = self.context.rng.uniform(0.3, 0.9)
             self.best = anneal(self.terms, self.best, steps // runs, heat, self.context.stream)
 
-    def _check(self, changes: Ints) -> Generator[Work, None, bool]:
+    def _check(self, sweep: Sweep, probe_size: float) -> Generator[Work, None, bool]:
         """Predict a point, and learn from the error if there is one. Gives whether there was."""
-        yield from self.prober.measure_singles(changes)
-        erred = yield from self.prober.mispredicts(changes)
-        if erred:
-            cause = yield from self.prober.find_cause(changes, self.graph.neighbours)
-            yield from self._learn(cause)
+        yield from self.prober.measure_singles(np.array(sweep.extend(probe_size), np.int64))
+        cause = yield from sweep.find_cause(self.graph.neighbours)
+        if cause:
+            if not (yield from self._learn(cause)):
+                sweep.ended = True  # it would find the same cause again
             errors_abound = self.probe_size < 4
             if len(cause) == 2 and errors_abound and self.sparsity.due:
                 yield from self.sparsity.trial(cause)
-        return erred
+        return bool(cause)
 
-    def _learn(self, changes: list[int]) -> Job:
+    def _learn(self, changes: list[int]) -> Generator[Work, None, bool]:
+        """Measure the terms within some changes. Gives whether there were new ones."""
         self.too_high += len(changes) > MAX_ORDER or self._suggests_hierarchy(changes)
         self.highest_order = max(self.highest_order, len(changes))
         if len(changes) <= MAX_ORDER and (scopes := (yield from self.prober.measure_table(changes))):
             self.last_term_at = self.prober.spent
             self.graph.add(scopes)
+            return True
+        return False
 
     def _suggests_hierarchy(self, changes: list[int]) -> bool:
         """In a hierarchy, terms of high order turn out late to be parts of still higher ones."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from allelo.arrays import Codes, Ints
 from allelo.methods.factors.scale import Scale
-from allelo.methods.factors.terms import MAX_ORDER, Changes, Scope, Terms
+from allelo.methods.factors.terms import Changes, Scope, Terms
 from allelo.methods.factors.tolerance import Tolerance
 from allelo.methods.method import Context
 from allelo.work.batch import values_of
@@ -54,27 +54,11 @@ class Prober:
     def mispredicts(self, changes: list[int] | Ints) -> Generator[Work, None, bool]:
         """Whether the model is wrong about the anchor with these changes. A failed point tells nothing."""
         point = self.terms.point(changes)
-        (value,) = yield from self._evaluate([point])
-        return self.tolerance.exceeded_by(value - self.terms.predict(point), value, len(changes))
+        (value,) = yield from self.evaluate([point])
+        return self.is_wrong(point, value, len(changes))
 
-    def find_cause(self, changes: Ints, neighbours: dict[int, set[int]]) -> Generator[Work, None, list[int]]:
-        """Shrink a mispredicted set of changes to a few that are still mispredicted, by repeated bisection."""
-        cause: list[int] = []
-        suspects = self.context.rng.permutation(changes).tolist()
-        likely = 0  # so many suspects, at the front, are known to interact with the cause
-        while suspects and len(cause) <= MAX_ORDER:
-            if self.context.width > 1 and not (yield from self.mispredicts(cause + suspects)):
-                return []  # another job has found the term meanwhile
-            last = yield from self._last_needed(cause, suspects, likely)
-            cause.append(suspects[last])
-            suspects = suspects[:last]
-            if suspects and tuple(sorted(cause)) not in self.measured and (yield from self.mispredicts(cause)):
-                break
-            if len(cause) > 1:
-                linked = set.union(*(neighbours.get(self.variable[cell], set()) for cell in cause))
-                suspects.sort(key=lambda cell: self.variable[cell] not in linked)
-                likely = sum(self.variable[cell] in linked for cell in suspects)
-        return cause
+    def is_wrong(self, point: Codes, value: float, changes: int) -> bool:
+        return self.tolerance.exceeded_by(value - self.terms.predict(point), value, changes)
 
     def measure_singles(self, cells: Ints) -> Job:
         """Measure the effect that each of some changes has alone, if its variable is relevant."""
@@ -105,25 +89,13 @@ class Prober:
         elsewhere = self.random_changes(self.context.rng.permutation(others)[:distance]).tolist()
         square = [[], pair[:1], pair[1:], pair]
         corners = [*map(self.terms.point, square), *(self.terms.point(elsewhere + corner) for corner in square)]
-        here, there = np.reshape((yield from self._evaluate(corners)), (2, 4))
+        here, there = np.reshape((yield from self.evaluate(corners)), (2, 4))
         with np.errstate(all="ignore"):  # points may fail or tie
             ratios = (there[1:3] - there[0]) / (here[1:3] - here[0])  # in a product, no effect changes its sign
             growth_rates = np.where(ratios > 0, (ratios - 1) / (there[0] - here[0]), np.nan)
             difference = (here - there) @ [1, -1, -1, 1]
             varies = self.tolerance.exceeded_by(difference, max(*here, *there, key=abs), len(corners))
         return varies, growth_rates.tolist()
-
-    def _last_needed(self, cause: list[int], suspects: list[int], first_cut: int) -> Generator[Work, None, int]:
-        """The end of a shortest prefix of the suspects that is mispredicted together with the cause."""
-        right = 0
-        wrong = len(suspects)
-        while wrong - right > 1:
-            cut = first_cut if right < first_cut < wrong else (right + wrong) // 2
-            if (yield from self.mispredicts(cause + suspects[:cut])):
-                wrong = cut
-            else:
-                right = cut
-        return wrong - 1
 
     def _changes_to(self, i: int) -> list[int]:
         first = int(self.terms.table.offsets[i])
@@ -135,7 +107,7 @@ class Prober:
         if not wanted:
             return []
         points = [self.terms.point(changes) for changes in wanted]
-        values = yield from self._evaluate(points)
+        values = yield from self.evaluate(points)
         found = []
         for changes, point, value in zip(wanted, points, values, strict=True):
             order = len(changes)
@@ -149,7 +121,7 @@ class Prober:
                     found.append(changes)
         return found
 
-    def _evaluate(self, points: list[Codes]) -> Generator[Work, None, list[float]]:
+    def evaluate(self, points: list[Codes]) -> Generator[Work, None, list[float]]:
         """The values of some points, on the model's scale."""
         self.spent += len(points)
         values = yield from values_of(points)

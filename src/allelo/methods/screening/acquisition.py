@@ -7,7 +7,7 @@ from allelo.methods.screening.hypervolume import HypervolumeGain
 from allelo.methods.screening.models import Models
 from allelo.methods.screening.normal import log_cdf, log_excess
 from allelo.methods.screening.surrogate import Surrogate
-from allelo.ranking.front import nondominated
+from allelo.ranking.front import feasible, feasible_front
 
 BARRIER = 1e9  # outweighs any difference in worth
 
@@ -37,10 +37,8 @@ class Acquisition:
             rows = np.concatenate([failed, self._pending])
             expected = np.transpose([each.expect(rows) for each in models.surrogates]) - origins
             scores = np.concatenate([scores, expected[len(failed) :]])
-        feasible = (scores[:, context.objectives :] >= 0).all(axis=1)
-        self._misses_often = feasible.mean() < models.settings.caution
-        gains = scores[feasible, : context.objectives]
-        self._front = gains[nondominated(gains)]
+        self._misses_often = feasible(scores, context.objectives).mean() < models.settings.caution
+        self._front = scores[feasible_front(scores, context.objectives), : context.objectives]
         if len(self._front) and context.objectives > 1:
             self._hypervolume = HypervolumeGain(self._objectives, self._front, models.settings)
 

@@ -7,7 +7,7 @@ from allelo.methods.method import Context
 from allelo.methods.screening.embedding import Embedding
 from allelo.methods.screening.gaussian_process import GaussianProcess
 from allelo.methods.screening.surrogate import Surrogate
-from allelo.ranking.front import nondominated
+from allelo.ranking.front import feasible_front
 
 
 class Models:
@@ -107,12 +107,10 @@ def ranking(scores: Floats, objectives: int, rng: np.random.Generator) -> tuple[
         objectives: The number of gains.
         rng: Breaks ties.
     """
-    gains = scores[:, :objectives]
     misses = _ranks(np.maximum(-scores[:, objectives:], 0)).sum(axis=1)
-    feasible = np.flatnonzero((scores[:, objectives:] >= 0).all(axis=1))
     leads = np.zeros(len(scores), bool)
-    leads[feasible[nondominated(gains[feasible])]] = True
-    merits = np.where(leads, np.inf, _ranks(gains).sum(axis=1))
+    leads[feasible_front(scores, objectives)] = True
+    merits = np.where(leads, np.inf, _ranks(scores[:, :objectives]).sum(axis=1))
     return np.lexsort([rng.random(len(scores)), -merits, misses]), max(int(leads.sum()), 1)
 
 
