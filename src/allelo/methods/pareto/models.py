@@ -13,7 +13,7 @@ from allelo.methods.pareto.local_search import ROOM, local_search
 from allelo.methods.pareto.weightings import scores_of, weighting_with_slacks
 
 WEIGHTINGS = 12  # annealed in one search
-CELLS_A_STEP = 20  # that local search reads in about the time of a step of annealing
+CELLS_A_STEP = 60  # that local search reads for each step of annealing; with a third, it often missed a point
 
 
 class OutcomeModels:
