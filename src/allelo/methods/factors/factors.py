@@ -174,7 +174,7 @@ class ExactModel:
     def _guess(self, variables: Scope) -> Job:
         """Check the model on a clique of the interaction graph."""
         changes = self.prober.random_changes(np.array(variables))
-        erred = yield from self.prober.mispredicts(changes)
+        erred = yield from self.prober.mispredicts(changes, values={})
         self.graph.score_guess(erred)
         if erred:
             yield from self._learn(changes.tolist())

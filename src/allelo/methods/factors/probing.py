@@ -51,14 +51,15 @@ class Prober:
         cells = self.terms.table.offsets[variables] + (self.terms.anchor[variables] + shifts) % sizes
         return np.asarray(cells[~self.fails_alone[cells]])
 
-    def mispredicts(self, changes: list[int] | Ints) -> Generator[Work, None, bool]:
-        """Whether the model is wrong about the anchor with these changes. A failed point tells nothing."""
-        point = self.terms.point(changes)
-        (value,) = yield from self.evaluate([point])
-        return self.is_wrong(point, value, len(changes))
+    def mispredicts(self, changes: list[int] | Ints, values: dict[bytes, float]) -> Generator[Work, None, bool]:
+        """Whether the model is wrong about the anchor with these changes. A failed point tells nothing.
 
-    def is_wrong(self, point: Codes, value: float, changes: int) -> bool:
-        return self.tolerance.exceeded_by(value - self.terms.predict(point), value, changes)
+        The point is evaluated only if `values` lacks it, and is then added.
+        """
+        point = self.terms.point(changes)
+        if (key := point.tobytes()) not in values:
+            (values[key],) = yield from self._evaluate([point])
+        return self.tolerance.exceeded_by(values[key] - self.terms.predict(point), values[key], len(changes))
 
     def measure_singles(self, cells: Ints) -> Job:
         """Measure the effect that each of some changes has alone, if its variable is relevant."""
@@ -89,7 +90,7 @@ class Prober:
         elsewhere = self.random_changes(self.context.rng.permutation(others)[:distance]).tolist()
         square = [[], pair[:1], pair[1:], pair]
         corners = [*map(self.terms.point, square), *(self.terms.point(elsewhere + corner) for corner in square)]
-        here, there = np.reshape((yield from self.evaluate(corners)), (2, 4))
+        here, there = np.reshape((yield from self._evaluate(corners)), (2, 4))
         with np.errstate(all="ignore"):  # points may fail or tie
             ratios = (there[1:3] - there[0]) / (here[1:3] - here[0])  # in a product, no effect changes its sign
             growth_rates = np.where(ratios > 0, (ratios - 1) / (there[0] - here[0]), np.nan)
@@ -107,7 +108,7 @@ class Prober:
         if not wanted:
             return []
         points = [self.terms.point(changes) for changes in wanted]
-        values = yield from self.evaluate(points)
+        values = yield from self._evaluate(points)
         found = []
         for changes, point, value in zip(wanted, points, values, strict=True):
             order = len(changes)
@@ -121,7 +122,7 @@ class Prober:
                     found.append(changes)
         return found
 
-    def evaluate(self, points: list[Codes]) -> Generator[Work, None, list[float]]:
+    def _evaluate(self, points: list[Codes]) -> Generator[Work, None, list[float]]:
         """The values of some points, on the model's scale."""
         self.spent += len(points)
         values = yield from values_of(points)

@@ -25,8 +25,11 @@ class Sweep:
         self.predicted = 0  # the length of the prefix that the model is right about
         self.reached = 0  # that of the prefix that is being checked
         self.ended = False  # at its last change, or because going on would mislead
-        self.failed = False  # whether one of its points has
         self._values: dict[bytes, float] = {}  # of the points since the prefix last grew
+
+    @property
+    def failed(self) -> bool:
+        return -math.inf in self._values.values()
 
     def extend(self, probe_size: float) -> list[int]:
         """The prefix to check. If the last one is predicted, this one adds about `probe_size`² / 2 pairs."""
@@ -88,8 +91,4 @@ class Sweep:
 
     def _mispredicts(self, changes: list[int]) -> Generator[Work, None, bool]:
         """By the model as it is now, so a point that was evaluated for one term also serves for the next."""
-        point = self.prober.terms.point(changes)
-        if (key := point.tobytes()) not in self._values:
-            (self._values[key],) = yield from self.prober.evaluate([point])
-            self.failed |= self._values[key] == -math.inf
-        return self.prober.is_wrong(point, self._values[key], len(changes))
+        return self.prober.mispredicts(changes, self._values)
