@@ -41,9 +41,9 @@ class Front:
             return
         held = self._gains[:, : len(self._members)]
         column = np.array(gains)[:, None]
-        as_good = np.logical_and.reduce(held >= column).nonzero()[0]
-        if len(as_good):
-            place = int(as_good[0])
+        no_worse = np.logical_and.reduce(held >= column).nonzero()[0]
+        if len(no_worse):
+            place = int(no_worse[0])
             if (rival := held[:, place].tolist()) != gains:
                 self._dominator = rival
                 return
@@ -69,6 +69,12 @@ class Front:
         self._points[place] = self._points[last]
         self._members[place] = self._members[last]
         self._members.pop()
+
+
+def as_good(gains: Floats, others: Floats) -> Bools:
+    """For each row of `gains` and each row of `others`, whether the first is nowhere worse."""
+    columns = [own[:, None] >= other for own, other in zip(gains.T, others.T, strict=True)]
+    return np.asarray(np.logical_and.reduce(columns))
 
 
 def nondominated(gains: Floats) -> Ints:

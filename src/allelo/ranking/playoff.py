@@ -4,7 +4,7 @@ import numpy as np
 
 from allelo.arrays import Bools, Floats, Ints
 from allelo.ranking.averages import mean, pooled_spread
-from allelo.ranking.front import feasible, nondominated
+from allelo.ranking.front import as_good, feasible, nondominated
 
 OPTIMISM = 2.5  # standard errors by which a candidate may be better than its mean
 
@@ -63,8 +63,8 @@ class Playoff:
 
 def dominated(scores: Floats, rivals: Floats, objectives: int) -> Bools:
     """Which rows are dominated by a rival that meets the limits. Row k is never compared with rival k."""
-    gains, theirs = scores[:, :objectives], rivals[:, None, :objectives]
-    beats = (theirs >= gains).all(axis=2) & (theirs > gains).any(axis=2) & feasible(rivals, objectives)[:, None]
+    gains, theirs = scores[:, :objectives], rivals[:, :objectives]
+    beats = as_good(theirs, gains) & ~as_good(gains, theirs).T & feasible(rivals, objectives)[:, None]
     np.fill_diagonal(beats, False)
     return np.asarray(beats.any(axis=0))
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numba.extending import register_jitable
 
-from allelo.arrays import Ints
+from allelo.arrays import Bools, Ints
 from allelo.kernels.jit import LEAN, PART, lean
 from allelo.kernels.random import Stream, below, uniform
 
@@ -11,9 +11,9 @@ MOST_TRIES = 32  # values of one variable in one pass
 STRIDES = 20  # an ordered variable with more other values than this gets so many steps instead
 
 
-def tries_in_a_pass(sizes: Ints) -> Ints:
-    """For each variable, how many other values one pass of local search tries at most."""
-    return np.minimum(sizes - 1, MOST_TRIES)
+def tries_in_a_pass(sizes: Ints, ordered: Bools) -> Ints:
+    """For each variable, how many other values one pass of local search tries."""
+    return np.array(list(map(count_tries, sizes.tolist(), ordered.tolist(), strict=True)), np.int64)
 
 
 @lean

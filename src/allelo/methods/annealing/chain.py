@@ -45,7 +45,7 @@ class Statistics(NamedTuple):
             sizes=sizes,
             ordered=ordered,
             offsets=starts(sizes),
-            variables=np.repeat(np.arange(len(sizes)), tries_in_a_pass(sizes)),
+            variables=np.repeat(np.arange(len(sizes)), tries_in_a_pass(sizes, ordered)),
             tries=np.zeros(sizes.sum()),
             accepted=np.zeros(sizes.sum()),
             losses=record(LOSSES),

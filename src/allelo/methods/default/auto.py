@@ -56,7 +56,7 @@ def _engines(context: Context, settings: Settings) -> dict[str, Engine]:
 
 
 def _discrete_engines(context: Context, settings: Settings) -> dict[str, Engine]:
-    one_pass = max(int(tries_in_a_pass(context.sizes).sum()), 1)
+    one_pass = max(int(tries_in_a_pass(context.sizes, context.ordered).sum()), 1)
     numeric_share = float(numeric_variables(context.space).mean())
     structure = StructureEngine(context, settings, one_pass)
 

@@ -9,6 +9,7 @@ import numpy as np
 from allelo.arrays import Codes
 from allelo.methods.method import Context
 from allelo.methods.mixed.scales import PRECISION, numeric_variables, spacing
+from allelo.methods.moves import values_to_try
 from allelo.methods.waiting import to_their_end
 from allelo.work.batch import evaluate
 from allelo.work.work import Job, Work
@@ -88,10 +89,9 @@ class CoordinateClimb:
     def _among(self, i: int) -> Generator[Work, None, tuple[Codes, float]]:
         """Try a variable's other choices."""
         before = self.value
-        size = int(self.space.sizes[i])
-        shifts = 1 + self.context.rng.choice(size - 1, min(size - 1, MOST_CHOICES), replace=False)
-        points = np.tile(self.point, (len(shifts), 1))
-        points[:, i] = (points[:, i] + shifts) % size
+        choices = values_to_try(self.context, i, int(self.point[i]))[:MOST_CHOICES]
+        points = np.tile(self.point, (len(choices), 1))
+        points[:, i] = choices
         best, value = yield from self._try(points)
         self.failures[i] = 0 if value > before else self.failures[i] + 1
         return best, value

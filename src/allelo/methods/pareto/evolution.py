@@ -9,6 +9,7 @@ from allelo.methods.method import Context
 from allelo.methods.pareto.variation import children_of
 from allelo.methods.pareto.weightings import scores_of, weightings
 from allelo.ranking.fitness import HUGE
+from allelo.ranking.front import as_good
 from allelo.work.batch import evaluate
 from allelo.work.work import Job
 
@@ -83,9 +84,9 @@ class Evolution:
 
 def _survivors(gains: Floats) -> Ints:
     """The rows by how few others dominate them (Fonseca and Fleming 1993), and then by their crowding distance."""
-    as_good = np.logical_and.reduce([column[:, None] >= column for column in gains.T])
+    no_worse = as_good(gains, gains)
     earlier = np.arange(len(gains))[:, None] < np.arange(len(gains))
-    dominators = (as_good & (earlier | ~as_good.T)).sum(axis=0)  # of equal rows, the first dominates
+    dominators = (no_worse & (earlier | ~no_worse.T)).sum(axis=0)  # of equal rows, the first dominates
     front = np.flatnonzero(dominators == 0)
     distances = np.zeros(len(gains))
     for column in gains.T:
