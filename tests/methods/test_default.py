@@ -141,6 +141,20 @@ def test_ordered_variables_use_their_order_under_noise(budget):
     assert cost(result.x) < 20  # a random point has about 2,000
 
 
+def test_slight_noise_leaves_room_for_local_search():
+    rng = np.random.default_rng(0)
+    effects = rng.normal(size=(25, 8))
+
+    def speed(x):
+        return np.exp((effects[range(25), x].sum() - effects.max(axis=1).sum()) / 6)
+
+    runs = [
+        allelo.maximize(lambda x: speed(x) + 0.0003 * rng.normal(), [8] * 25, method=QUICK, budget=1000, seed=seed)
+        for seed in range(5)
+    ]
+    assert np.median([speed(run.x) for run in runs]) > 0.8  # the best point has 1, and a random one about 0.003
+
+
 def points_of(objective, space, **options):
     return allelo.maximize(objective, space, seed=0, **options).evaluations()[0]
 

@@ -11,6 +11,7 @@ from allelo.arrays import Bools, Codes, Floats, Population
 from allelo.kernels.random import Stream, new_stream
 from allelo.methods.account import Account
 from allelo.models.frequencies import Frequencies
+from allelo.ranking.averages import mean, pooled_spread, spread
 from allelo.trials.log import Log
 from allelo.work.work import Job
 
@@ -105,6 +106,17 @@ class Context:
         rows = self._log.find(self.space.canonical(points))
         scores = np.where(rows[:, None] >= 0, self._log.scores(rows), np.nan)
         return scores[:, : self.objectives], scores[:, self.objectives :]
+
+    def noise_share(self) -> float:
+        """The share of the variance of the first gain that repeats show to be noise."""
+        repeated = (np.array([repeat.scores[0] for repeat in each]) for each in self._log.repeats.values())
+        groups = [finite for gains in repeated if len(finite := gains[np.isfinite(gains)]) > 1]
+        gains = self._log.scores(self.archive.rows())[:, 0]
+        if not groups or not np.isfinite(gains).any():
+            return 0
+        noise = float(pooled_spread(np.concatenate([each - mean(each) for each in groups]), len(groups)))
+        total = float(spread(gains[np.isfinite(gains)]))
+        return (noise / total) ** 2 if noise < total else 1
 
     def reweigh(self, weights: Floats) -> None:
         """Make each point's value, also of those in the archive, a weighted sum of its gains and then its slacks."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from allelo.methods.annealing.annealing import Annealing
+from allelo.methods.default.clarity import Clarity
 from allelo.methods.default.engines import (
     StructureEngine,
     SurrogateEngine,
@@ -59,9 +60,10 @@ def _discrete_engines(context: Context, settings: Settings) -> dict[str, Engine]
     one_pass = max(int(tries_in_a_pass(context.sizes, context.ordered).sum()), 1)
     numeric_share = float(numeric_variables(context.space).mean())
     structure = StructureEngine(context, settings, one_pass)
+    clarity = Clarity(context)
 
     def annealing_prior() -> float:
-        return settings.annealing_under_noise if context.noisy else 1
+        return max(clarity(), settings.annealing_under_noise)
 
     def pyramid_prior() -> float:
         if context.noisy:
@@ -69,7 +71,7 @@ def _discrete_engines(context: Context, settings: Settings) -> dict[str, Engine]
         return settings.pyramid_for_wide_terms if structure.found_wide_terms else 1
 
     def regression_prior() -> float:
-        return 1 if context.noisy else settings.regression_without_noise
+        return 1 - (1 - settings.regression_without_noise) * clarity()
 
     engines = {
         "screening": SurrogateEngine(context, settings, settings.halving_budget),

@@ -15,8 +15,8 @@ class Settings:
 
     # Prior shares that are not 1.
     regression_without_noise: float = 0.5  # it is slower than the others, and needed only for rugged objectives
-    annealing_under_noise: float = 0.17  # regression averages noise away, and annealing does not
-    pyramid_under_noise: float = 0.05  # nor does mixing, which one lucky value stops
+    annealing_under_noise: float = 0.03  # at least, where noise drowns single changes. Regression averages it away
+    pyramid_under_noise: float = 0.05  # one lucky value stops mixing
     pyramid_for_wide_terms: float = 10  # blocks that are too wide to tabulate are what mixing is for
 
     # An exact model finds little until it is finished, so the other engines first get this share of its cost.
