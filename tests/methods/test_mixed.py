@@ -124,3 +124,18 @@ def test_the_surrogate_recovers_a_quadratic_with_effects_of_choices():
     values = ((x @ matrix + 1) * x).sum(axis=1) + effects[cells].sum(axis=1)
     model = fit(x[:60], cells[:60], values[:60], 6)
     assert model.predict(x[60:], cells[60:]) == pytest.approx(values[60:], abs=1e-5)
+
+
+def test_the_step_size_does_not_run_away_where_failures_push_towards_the_bounds():
+    rng = np.random.default_rng(0)
+
+    def distance(p):
+        return np.linalg.norm(vector(p) - np.repeat([0.1, 0.9], 5))
+
+    def f(p):
+        return distance(p) + 0.005 * rng.normal() if vector(p).sum() <= 2 else np.nan
+
+    space = reals(10, 0, 1)
+    options = OPTIONS | {"budget": 2000, "start": [dict.fromkeys(space, 0.15)]}
+    found = [distance(allelo.minimize(f, space, **options | {"seed": seed}).x) for seed in range(5)]
+    assert np.median(found) < 1.03 * np.sqrt(5 * 0.1**2 + 5 * 0.5**2)  # at five times 0 and five times 0.4

@@ -71,8 +71,9 @@ class Distribution:
         """Learn from a population, best first."""
         self.categorical.update(self.codes(ranked.points[: len(self.weights)]), self.weights)
         if len(self.numeric):
-            step = self.gaussian.update(ranked.steps)
-            self.gaussian.mean = np.clip(self.gaussian.mean + self.scales * step, 0, 1)  # (42)
+            mean = self.gaussian.mean
+            step = self.gaussian.update(ranked.steps, -mean / self.scales, (1 - mean) / self.scales)
+            self.gaussian.mean = np.clip(mean + self.scales * step, 0, 1)  # (42)
         self._stretch()
 
     def _stretch(self) -> None:

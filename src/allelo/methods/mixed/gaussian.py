@@ -58,11 +58,14 @@ class Gaussian:
         lengths = np.linalg.norm(steps @ self.inverse_root, axis=1, keepdims=True)
         return np.asarray(steps * longest / np.maximum(lengths, longest))
 
-    def update(self, steps: Floats) -> Floats:
-        """Learn from a population's steps, best first. Gives the step that the mean is to take."""
+    def update(self, steps: Floats, lowest: Floats, highest: Floats) -> Floats:
+        """Learn from a population's steps, best first. Gives the step that the mean is to take.
+
+        That step is kept from `lowest` to `highest`. A steady push against a bound would else blow up the step size.
+        """
         n = self.n
         self.generation += 1
-        step = np.maximum(self.weights, 0) @ steps  # (41)
+        step = np.clip(np.maximum(self.weights, 0) @ steps, lowest, highest)  # (41)
 
         self.p_sigma *= 1 - self.c_sigma
         self.p_sigma += math.sqrt(self.c_sigma * (2 - self.c_sigma) * self.mu_eff) * step @ self.inverse_root
