@@ -141,6 +141,19 @@ def test_ordered_variables_use_their_order_under_noise(budget):
     assert cost(result.x) < 20  # a random point has about 2,000
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_narrow_valley_of_integers_is_not_left_to_one_variable_at_a_time(seed):
+    rng = np.random.default_rng(0)
+    centre = rng.integers(250, 750, 8)
+    axes = np.linalg.qr(rng.normal(size=(8, 8))).Q * np.geomspace(1, 30, 8)
+
+    def cost(x):
+        return np.linalg.norm((np.fromiter(x.values(), int) - centre) @ axes)
+
+    space = dict.fromkeys(range(8), range(1000))
+    assert allelo.minimize(cost, space, method=QUICK, budget=4000, seed=seed).fun < 50  # a few steps from the centre
+
+
 def test_slight_noise_leaves_room_for_local_search():
     rng = np.random.default_rng(0)
     effects = rng.normal(size=(25, 8))

@@ -34,15 +34,10 @@ class Sieve(Method):
 
 
 class Sifting:
-    """One pass from the best point. Jobs that run side by side test different variables, and share their gains.
+    """One pass from the best point. Jobs that run side by side test different variables, and share their gains."""
 
-    Args:
-        context: The run.
-        variables: Those to test; by default, all.
-    """
-
-    def __init__(self, context: Context, variables: list[int] | None = None) -> None:
-        order = context.rng.permutation(len(context.sizes) if variables is None else variables).tolist()
+    def __init__(self, context: Context) -> None:
+        order = context.rng.permutation(len(context.sizes)).tolist()
         self.context = context
         self.point = context.archive.champion() if context.best > -math.inf else context.random_points(1)[0]
         self.queue = deque(i for i in order if context.sizes[i] > 1)  # the variables to test
@@ -67,15 +62,6 @@ class Sifting:
                 yield try_nearby(context)
         yield try_points(self.point[None].copy())  # gains made side by side have not been evaluated together
         context.updated(context.model)
-
-    def passes_along_orders(self) -> Iterator[Job]:
-        """Further passes, while they gain, over the ordered variables that matter: their best values move together."""
-        context = self.context
-        ordered = [i for i in self.relevant if context.ordered[i] and context.sizes[i] > 2]
-        best = -math.inf
-        while ordered and context.best > best:
-            best = context.best
-            yield from Sifting(context, ordered).jobs()
 
     def _group_size(self) -> int:
         ideal = max(int(HITS_IN_A_GROUP * self.tested / self.hits), 1)

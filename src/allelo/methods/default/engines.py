@@ -94,7 +94,6 @@ class StructureEngine(Engine):
         context = self.context
         sifting = Sifting(context)
         yield from sifting.jobs()
-        yield from sifting.passes_along_orders()
         if "factors" not in self.settings.without:
             for self.model, jobs in models_in_turn(context, sifting.relevant):
                 yield from jobs
