@@ -21,6 +21,7 @@ lazy from allelo.methods.pbil import PBIL
 lazy from allelo.methods.pyramid import Pyramid
 lazy from allelo.methods.regression import Regression
 lazy from allelo.methods.screening import Screening
+lazy from allelo.methods.separable import Separable
 lazy from allelo.methods.sieve import Sieve
 lazy from allelo.methods.sig_cga import SignificanceGA
 lazy from allelo.methods.tree_eda import TreeEDA
@@ -57,6 +58,7 @@ __all__ = [
     "Regression",
     "Result",
     "Screening",
+    "Separable",
     "Sieve",
     "SignificanceGA",
     "Space",

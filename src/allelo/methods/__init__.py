@@ -17,6 +17,7 @@ from allelo.methods.pbil import PBIL
 from allelo.methods.pyramid.pyramid import Pyramid
 from allelo.methods.regression.regression import Regression
 from allelo.methods.screening.screening import Screening
+from allelo.methods.separable import Separable
 from allelo.methods.sieve import Sieve
 from allelo.methods.sig_cga import SignificanceGA
 from allelo.methods.tree_eda import TreeEDA
@@ -39,6 +40,7 @@ BY_NAME: dict[str, Callable[[], Method]] = {
     "annealing": Annealing,
     "regression": Regression,
     "mixed": Mixed,
+    "separable": Separable,
     "pareto": Pareto,
 }
 

@@ -12,6 +12,7 @@ from allelo.kernels.random import Stream, new_stream
 from allelo.methods.account import Account
 from allelo.models.frequencies import Frequencies
 from allelo.ranking.averages import mean, pooled_spread, spread
+from allelo.ranking.fitness import INFEASIBLE
 from allelo.trials.log import Log
 from allelo.work.work import Job
 
@@ -37,6 +38,7 @@ class Context:
         self.front = log.front
         self.objectives = len(log.goal.objectives)
         self.limits = len(log.goal.columns) - self.objectives
+        self.floor = INFEASIBLE if self.limits and self.objectives == 1 else -np.inf  # values above it meet the limits
 
         # What the run may change on the way.
         self.budget: int | None = None

@@ -3,6 +3,7 @@
 from collections.abc import Generator, Iterator
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from allelo.arrays import Codes
 from allelo.methods.method import Context
@@ -22,12 +23,28 @@ def values_to_try(context: Context, i: int, present: int) -> list[int]:
     return [value for value in dict.fromkeys(values) if value != present]
 
 
+def varied(point: Codes, i: int, entries: ArrayLike) -> Codes:
+    """Copies of a point, with each of some entries for one variable."""
+    points = np.tile(point, (np.size(entries), 1))
+    points[:, i] = entries
+    return points
+
+
 def random_walker(context: Context) -> Generator[Work, None, Walker]:
     """A walker at a random point. Failures give no slope to follow, so one that fails moves halfway to the best."""
     points, values = yield from evaluate(context.random_points(1))
     while values[0] == -np.inf < context.best and (points != (best := context.archive.champion())).any():
         points, values = yield from evaluate(np.where(context.rng.random(points.shape) < 0.5, points, best))
     return Walker.at(points[0], values[0])
+
+
+def kicked(context: Context) -> Codes:
+    """The best point with anything from a few to all of its variables redrawn, on a log scale."""
+    point: Codes = context.random_points(1)[0]
+    if context.best == -np.inf:
+        return point
+    share = 2 * len(point) ** -context.rng.random()
+    return np.where(context.rng.random(len(point)) < share, point, context.archive.champion())
 
 
 def try_points(points: Codes) -> Job:

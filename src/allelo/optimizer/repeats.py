@@ -10,10 +10,10 @@ import numpy as np
 from allelo.arrays import Codes, Floats
 from allelo.methods.method import Context
 from allelo.models.model import Inspectable
-from allelo.optimizer.answer import means
+from allelo.optimizer.answer import CAUTION, means
 from allelo.ranking.averages import mean, spread
 from allelo.ranking.front import feasible
-from allelo.ranking.playoff import Playoff, dominated, shortlist
+from allelo.ranking.playoff import Playoff, best_with_room, dominated, shortlist
 from allelo.trials.log import CHECK, FINAL, PLAYOFF, Log, differ, failed
 
 FIRST_CHECK, FIRST_PLAYOFF = 8, 48  # calls
@@ -145,7 +145,7 @@ class Repeats:
             calls = max((self.context.budget or 0) - asked, 1)
         else:
             calls = int(min(max(asked // 60, 6), 200, finale - asked))
-        if self.log.fitness:
+        if self.context.objectives > 1:
             self._candidates = self._near_the_front(calls)
         else:
             self._candidates = self._near_the_best(min(max(calls // 5, 2), 16))
@@ -154,10 +154,7 @@ class Repeats:
     def _near_the_best(self, count: int) -> list[Codes]:
         """The last winner, the method's favourite, and the best values seen since the last playoff."""
         context, archive = self.context, self.log.archive
-        rows = archive.rows(self._judged)
-        self._judged = self.log.stored
-        rows = rows[np.isfinite(archive.values[rows])]
-        seen = archive.points[rows[np.argsort(-archive.values[rows], kind="stable")[: 4 * count]]]
+        seen = self._within_the_limits(count) if context.limits else self._lately_best(4 * count)
         favourite = context.favourite
         if favourite is None and isinstance(context.model, Inspectable) and context.space.discrete:
             favourite = np.array([row.argmax() for row in context.model.frequencies], seen.dtype)
@@ -165,11 +162,22 @@ class Repeats:
         winners = [self.log.verdict.point] if self.log.verdict else []
         return _distinct([*winners, *favourites, *seen, archive.champion()])[:count]
 
+    def _lately_best(self, count: int) -> Codes:
+        archive = self.log.archive
+        rows = archive.rows(self._judged)
+        self._judged = self.log.stored
+        rows = rows[np.isfinite(archive.values[rows])]
+        return archive.points[rows[np.argsort(-archive.values[rows], kind="stable")[:count]]]
+
+    def _within_the_limits(self, count: int) -> Codes:
+        table = means(self.log)
+        return table.points[best_with_room(table.scores, (table.scores - table.cautious) / CAUTION, count)]
+
     def _near_the_front(self, calls: int) -> list[Codes]:
         """As many as the calls allow. Where noise is small beside the gaps on the front, one repeat each will do."""
         table, objectives = means(self.log), self.context.objectives
         repeats = 5.0
-        if objectives > 1 and len(front := shortlist(table.scores, objectives, 200)):
+        if len(front := shortlist(table.scores, objectives, 200)):
             front = front[~dominated(table.scores[front], table.scores[front], objectives)]
             unsure = dominated(table.cautious[front], table.scores[front], objectives)
             repeats = 1 + 3 * np.mean(unsure | ~feasible(table.cautious[front], objectives))

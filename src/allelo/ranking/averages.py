@@ -1,8 +1,9 @@
-"""Means and spreads of repeated scores. Equal scores keep every digit, and the largest floats do not overflow."""
+"""Means and spreads of scores. Equal scores keep every digit, and the largest floats do not overflow."""
 
 import numpy as np
 
 from allelo.arrays import Floats, Ints
+from allelo.ranking.fitness import HUGE
 
 
 @np.errstate(invalid="ignore", over="ignore")
@@ -32,3 +33,12 @@ def spread(scores: list[Floats] | Floats) -> Floats:
 def pooled_spread(residuals: Floats, groups: int) -> Floats:
     """The standard deviation of each column, from the residuals around the means of some groups."""
     return np.asarray(np.hypot.reduce(residuals, axis=0, initial=0) / np.sqrt(max(len(residuals) - groups, 1)))
+
+
+def units(scores: Floats) -> Floats:
+    """A typical deviation of each column, so that no outcome's unit matters. A few huge penalties do not move it."""
+    usable = scores[~np.isnan(scores[:, 0])].clip(-HUGE, HUGE)
+    if not len(usable):
+        return np.ones(scores.shape[1])
+    deviations = abs(usable - np.median(usable, axis=0)).T
+    return np.array([np.median(column[column > 0]) if column.any() else 1 for column in deviations])

@@ -7,6 +7,7 @@ from allelo.ranking.averages import mean, pooled_spread
 from allelo.ranking.front import as_good, feasible, nondominated
 
 OPTIMISM = 2.5  # standard errors by which a candidate may be better than its mean
+MOST_ROOM = 3  # standard errors under a limit that make a point safe
 
 
 class Playoff:
@@ -69,12 +70,23 @@ def dominated(scores: Floats, rivals: Floats, objectives: int) -> Bools:
     return np.asarray(beats.any(axis=0))
 
 
+def best_with_room(scores: Floats, errors: Floats, count: int) -> list[int]:
+    """For one objective: the best rows with ever fewer standard errors to spare under the limits, since luck fades."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        room = np.nan_to_num(scores[:, 1:] / errors[:, 1:], nan=np.inf).min(axis=1)
+    chosen: list[int] = []
+    for wanted in np.linspace(MOST_ROOM, 0, count):
+        order = np.lexsort([-scores[:, 0], -np.minimum(room, wanted)])
+        chosen += order[~np.isin(order, chosen)][:1].tolist()
+    return chosen
+
+
 def shortlist(scores: Floats, objectives: int, count: int) -> Ints:
-    """Rows spread along the front, then along the next. With one objective, room under a limit counts too."""
+    """Rows spread along the front, then along the next."""
     rest = np.flatnonzero(feasible(scores, objectives))
     chosen: list[int] = []
     while len(rest) and len(chosen) < count:
-        layer = rest[nondominated(scores[rest] if objectives == 1 else scores[rest, :objectives])]
+        layer = rest[nondominated(scores[rest, :objectives])]
         places = np.linspace(0, len(layer) - 1, min(count - len(chosen), len(layer))).round().astype(int)
         chosen += layer[places].tolist()
         rest = np.setdiff1d(rest, layer)

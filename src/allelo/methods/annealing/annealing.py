@@ -54,7 +54,8 @@ class Annealer:
         chains = math.ceil(context.width / AHEAD)
         length = int(min(length, walker.step + context.left / chains + 1))  # the last is cold when the budget ends
         stop = min(walker.step + max(self.one_pass // 2, length // STRETCHES, AHEAD), length)
-        yield Metropolis(*walker, context.stream, self.statistics, length, stop, context.noisy, context.archive.tally)
+        tally = context.archive.tally
+        yield Metropolis(*walker, context.stream, self.statistics, length, stop, context.noisy, context.floor, tally)
         self.record = context.best
         context.updated(context.model)
         if stop < length:

@@ -62,6 +62,7 @@ class Metropolis(NamedTuple):
     length: int  # of the whole chain, in steps
     stop: int  # the step at which this stretch ends
     noisy: bool
+    floor: float  # values above it meet the limits
     tally: Record  # the archive's
 
     def propose(self) -> int:
@@ -90,7 +91,7 @@ class Metropolis(NamedTuple):
         state = self.state[0]
         statistics = self.statistics
         loss = state["value"] - value
-        if 0 < loss < np.inf:
+        if 0 < loss < np.inf and value > self.floor:
             _track_typical(statistics.losses, loss)
         heat = HOT * (COLD / HOT) ** (state["step"] / self.length)
         heat *= np.exp(self.tally[0]["idle"] / THAW)
@@ -104,7 +105,7 @@ class Metropolis(NamedTuple):
         elif self.noisy:  # or one lucky value would hold the chain for good
             state["value"] -= FORGETTING * temperature
         was_free = self.tally[0]["idle"] > 0  # a constraint or the cache answered
-        state["blocked"] = was_free and value == -np.inf
+        state["blocked"] = (was_free and value == -np.inf) or -np.inf < value <= self.floor
         state["step"] += 1
         state["out"] -= 1
 

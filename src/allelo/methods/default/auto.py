@@ -5,10 +5,7 @@ from dataclasses import dataclass, field
 
 from allelo.methods.annealing.annealing import Annealing
 from allelo.methods.default.clarity import Clarity
-from allelo.methods.default.engines import (
-    StructureEngine,
-    SurrogateEngine,
-)
+from allelo.methods.default.engines import StructureEngine, SurrogateEngine, without_noise
 from allelo.methods.default.scheduler import Engine, Scheduler
 from allelo.methods.default.settings import Settings
 from allelo.methods.method import Context, Method
@@ -17,6 +14,7 @@ from allelo.methods.mixed.scales import numeric_variables
 from allelo.methods.pareto import Pareto
 from allelo.methods.pyramid import Pyramid
 from allelo.methods.regression import Regression
+from allelo.methods.separable import Separable
 from allelo.work.changes import tries_in_a_pass
 from allelo.work.work import Job
 
@@ -48,12 +46,17 @@ def _engines(context: Context, settings: Settings) -> dict[str, Engine]:
             "screening": SurrogateEngine(context, settings, settings.halving_budget_otherwise),
             "pareto": Engine(Pareto().jobs(context), start_cost=len(context.space)),
         }
-    if not context.space.discrete:
-        return {
+    if context.space.discrete:
+        engines = _discrete_engines(context, settings)
+    else:
+        engines = {
             "screening": SurrogateEngine(context, settings, settings.halving_budget_otherwise),
             "mixed": Engine(Mixed().jobs(context), start_cost=len(context.space)),
         }
-    return _discrete_engines(context, settings)
+    if context.limits:
+        jobs = without_noise(context, Separable().jobs(context))
+        engines["separable"] = Engine(jobs, start_cost=1, prior=lambda: settings.separable)
+    return engines
 
 
 def _discrete_engines(context: Context, settings: Settings) -> dict[str, Engine]:

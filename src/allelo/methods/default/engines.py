@@ -1,5 +1,6 @@
 """The engines whose cost is not judged by their records alone."""
 
+import itertools
 import math
 from collections.abc import Iterator
 
@@ -13,6 +14,11 @@ from allelo.methods.sieve import Sifting
 from allelo.work.work import Job
 
 FEW_RESULTS = 5  # so many ties may be chance
+
+
+def without_noise(context: Context, jobs: Iterator[Job]) -> Iterator[Job]:
+    """The jobs of an engine that trusts each value, until the values turn out noisy."""
+    return itertools.takewhile(lambda _: not context.noisy, jobs)
 
 
 class SurrogateEngine(Engine):
@@ -64,7 +70,7 @@ class StructureEngine(Engine):
     repairs = False  # they need exactly the points that they ask for
 
     def __init__(self, context: Context, settings: Settings, one_pass: int) -> None:
-        super().__init__(self._jobs_without_noise(), start_cost=one_pass / 4)
+        super().__init__(without_noise(context, self._jobs()), start_cost=one_pass / 4)
         self.context = context
         self.settings = settings
         self.one_pass = one_pass
@@ -83,12 +89,6 @@ class StructureEngine(Engine):
         head_start = self.settings.head_start * (1 + passes / self.settings.dear_model)
         owed = head_start * (passes - 1) * self.one_pass  # a model that costs under one pass goes ahead at once
         return 0 if self.context.stored - self.calls >= owed else math.inf
-
-    def _jobs_without_noise(self) -> Iterator[Job]:
-        for job in self._jobs():
-            if self.context.noisy:
-                return
-            yield job
 
     def _jobs(self) -> Iterator[Job]:
         context = self.context

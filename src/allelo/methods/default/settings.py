@@ -18,6 +18,7 @@ class Settings:
     annealing_under_noise: float = 0.03  # at least, where noise drowns single changes. Regression averages it away
     pyramid_under_noise: float = 0.05  # one lucky value stops mixing
     pyramid_for_wide_terms: float = 10  # blocks that are too wide to tabulate are what mixing is for
+    separable: float = 0.25  # it takes a millisecond a call, so it should give way once it sets no more records
 
     # An exact model finds little until it is finished, so the other engines first get this share of its cost.
     head_start: float = 0.2

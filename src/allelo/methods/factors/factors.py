@@ -93,7 +93,7 @@ class ExactModel:
     def hopeless(self) -> bool:
         """Whether the objective has turned out to be no sum of small terms that can be measured."""
         return (
-            not math.isfinite(self.terms.base)
+            not self.context.floor < self.terms.base < math.inf
             or self.order_too_high
             or self.terms.count > MOST_TERMS
             or self.sparsity.failed

@@ -123,8 +123,9 @@ class Prober:
         return found
 
     def _evaluate(self, points: list[Codes]) -> Generator[Work, None, list[float]]:
-        """The values of some points, on the model's scale."""
+        """The values of some points, on the model's scale. A point that misses a limit counts as failed."""
         self.spent += len(points)
         values = yield from values_of(points)
+        values = [value if value > self.context.floor else -math.inf for value in values]
         self.failures += values.count(-math.inf)
         return [self.scale.transform(value) for value in values]

@@ -9,7 +9,7 @@ import numpy as np
 from allelo.arrays import Codes
 from allelo.methods.method import Context
 from allelo.methods.mixed.scales import PRECISION, numeric_variables, spacing
-from allelo.methods.moves import values_to_try
+from allelo.methods.moves import kicked, values_to_try, varied
 from allelo.methods.waiting import to_their_end
 from allelo.work.batch import evaluate
 from allelo.work.work import Job, Work
@@ -36,19 +36,10 @@ class CoordinateSearch:
             if context.best > polished or (context.best > -np.inf and context.rng.random() > KICKS):
                 climb = CoordinateClimb(self, context.archive.champion(), context.best)
             else:
-                climb = CoordinateClimb(self, self._kicked(), -np.inf)
+                climb = CoordinateClimb(self, kicked(context), -np.inf)
                 yield from to_their_end(context, [climb.start()], LONGEST_JOB)
             yield from climb.jobs()
             polished = max(polished, climb.value)
-
-    def _kicked(self) -> Codes:
-        """The best point with anything from a few to all of its variables redrawn, on a log scale."""
-        context = self.context
-        point: Codes = context.space.sample(context.rng, 1)[0]
-        if context.best == -np.inf:
-            return point
-        share = 2 * len(point) ** -context.rng.random()
-        return np.where(context.rng.random(len(point)) < share, point, context.archive.champion())
 
 
 class CoordinateClimb:
@@ -90,9 +81,7 @@ class CoordinateClimb:
         """Try a variable's other choices."""
         before = self.value
         choices = values_to_try(self.context, i, int(self.point[i]))[:MOST_CHOICES]
-        points = np.tile(self.point, (len(choices), 1))
-        points[:, i] = choices
-        best, value = yield from self._try(points)
+        best, value = yield from self._try(varied(self.point, i, choices))
         self.failures[i] = 0 if value > before else self.failures[i] + 1
         return best, value
 

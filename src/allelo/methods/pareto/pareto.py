@@ -12,9 +12,10 @@ from allelo.methods.method import Context, Method
 from allelo.methods.moves import try_points
 from allelo.methods.pareto.evolution import Evolution
 from allelo.methods.pareto.models import OutcomeModels
-from allelo.methods.pareto.weightings import units, weighting_with_slacks
+from allelo.methods.pareto.weightings import weighting_with_slacks
 from allelo.methods.pyramid.pyramid import Pyramid
 from allelo.methods.waiting import to_their_end
+from allelo.ranking.averages import units
 from allelo.work.work import Job
 
 SAMPLE = 30  # results from which the outcomes' units are taken

@@ -1,4 +1,4 @@
-"""Scores on a common scale, and random trade-offs between them."""
+"""The scores of points, and random trade-offs between them."""
 
 import numpy as np
 
@@ -10,15 +10,6 @@ from allelo.ranking.fitness import HUGE
 def scores_of(context: Context, points: Codes) -> Floats:
     """The gains and then the slacks of points that were evaluated, a row each. A failure has NaN."""
     return np.hstack(context.outcomes_of(points)).clip(-HUGE, HUGE)
-
-
-def units(scores: Floats) -> Floats:
-    """A typical deviation of each column, so that no outcome's unit matters. A few huge penalties do not move it."""
-    usable = scores[~np.isnan(scores[:, 0])].clip(-HUGE, HUGE)
-    if not len(usable):
-        return np.ones(scores.shape[1])
-    deviations = abs(usable - np.median(usable, axis=0)).T
-    return np.array([np.median(column[column > 0]) if column.any() else 1 for column in deviations])
 
 
 def weightings(rng: np.random.Generator, count: int, objectives: int) -> Floats:

@@ -9,9 +9,12 @@ from allelo.arrays import Bools, Codes, Floats, starts
 from allelo.methods.method import Context, Method
 from allelo.methods.moves import try_points
 from allelo.methods.regression.group_effects import GroupEffects
+from allelo.methods.regression.lagrangian import Lagrangian
 from allelo.models.model import shares
+from allelo.work.batch import evaluate
 from allelo.work.work import Job
 
+EXPLOITING = 7  # one point in so many tries for the optimum
 FIRST = 10  # random points before there is a model
 MOST_GENES = 2**22  # points times variables that are fitted
 REGROUPING = 1.15  # the growth of the data after which the groups are learned afresh, so that no false alarm lasts
@@ -28,9 +31,10 @@ class Regression(Method):
         model = GroupEffects(context.sizes)
         grouped_at = 0
         unit = 1.0
+        lagrangian = Lagrangian(context) if context.limits else None
         while True:
             cells = int(model.offsets[-1])
-            points, values = context.recent(min(max(60 * cells, 4000), most))
+            points, values = (lagrangian or context).recent(min(max(60 * cells, 4000), most))
             finite = values[np.isfinite(values)]
             if len(finite) < FIRST:
                 yield try_points(context.random_points(FIRST))
@@ -51,12 +55,19 @@ class Regression(Method):
             _avoid_failures(context, drawn, points, values == -np.inf)
             context.favourite = drawn[0].copy()
             context.updated(model)
-            yield try_points(drawn)
+            yield _generation(drawn, lagrangian)
+
+
+def _generation(drawn: Codes, lagrangian: Lagrangian | None) -> Job:
+    exploiting = drawn[: len(drawn) // EXPLOITING + 1].copy()
+    yield from evaluate(drawn)
+    if lagrangian:
+        lagrangian.update(exploiting)
 
 
 def _temperatures(count: int) -> Floats:
-    """A seventh of the points try for the optimum. The others range from near it to nearly uniform, and teach most."""
-    exploiting = np.linspace(0, 0.5, count // 7 + 1)
+    """The first points try for the optimum. The others range from near it to nearly uniform, and teach most."""
+    exploiting = np.linspace(0, 0.5, count // EXPLOITING + 1)
     exploring = np.geomspace(2, 400, count)
     return np.append(exploiting, exploring)[:count]
 
