@@ -139,3 +139,12 @@ def test_the_step_size_does_not_run_away_where_failures_push_towards_the_bounds(
     options = OPTIONS | {"budget": 2000, "start": [dict.fromkeys(space, 0.15)]}
     found = [distance(allelo.minimize(f, space, **options | {"seed": seed}).x) for seed in range(5)]
     assert np.median(found) < 1.03 * np.sqrt(5 * 0.1**2 + 5 * 0.5**2)  # at five times 0 and five times 0.4
+
+
+@pytest.mark.parametrize("best", [0.1, 0.5, 0.9])
+def test_a_switch_is_tried_with_many_values_of_the_number_that_it_brings(best):
+    """Each pays only near the number's best value."""
+    switches = {f"on{i}": [False, True] for i in range(6)}
+    space = Space(switches | reals(6, 0, 1), when={f"x{i}": {f"on{i}": [True]} for i in range(6)})
+    result = allelo.minimize(lambda p: (30 * (vector(p) - best) ** 2 - 1).sum(), space, budget=1200, **OPTIONS)
+    assert result.fun == pytest.approx(-6, abs=1e-3)

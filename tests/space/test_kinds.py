@@ -111,3 +111,21 @@ def test_rounding_does_not_break_a_sum():
 def test_a_bad_sum_is_refused(rule, words):
     with pytest.raises((TypeError, ValueError), match=words):
         Space({"rate": Real(0, 1), "codec": ["lz4", "zstd"]}, [rule])
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_variable_exists_just_if_one_of_its_rules_holds(seed):
+    rng, names = np.random.default_rng(seed), list("abcdef")
+
+    def rule(earlier):
+        parents = rng.permutation(earlier)[: rng.choice(3, p=[0.1, 0.5, 0.4])].tolist()
+        return {parent: rng.choice(3, 2).tolist() for parent in parents}
+
+    when = {name: [rule(names[:k]) for _ in range(rng.integers(1, 3))] for k, name in enumerate(names) if k > 1}
+    space = Space({name: [0, 1, 2] for name in rng.permutation(names).tolist()}, when=when)
+    for row in space.sample(rng, 50):
+        values, expected = dict(zip(space.names, row.tolist(), strict=True)), {}
+        for name in names:
+            if any(all(expected.get(parent) in each[parent] for parent in each) for each in when.get(name, [{}])):
+                expected[name] = values[name]
+        assert space.decode(row) == expected

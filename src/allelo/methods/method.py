@@ -92,6 +92,10 @@ class Context:
         """The points that differ from any one point in a single listed variable."""
         return int((self.sizes - 1).sum())
 
+    def best_point(self) -> Codes:
+        """To search on from. Variables that do not exist in it are drawn at random."""
+        return np.asarray(self.space.redraw_inactive(self.rng, self.archive.champion()[None])[0])
+
     def recent(self, most: int) -> Population:
         """The newest results, oldest first."""
         rows = self.archive.rows(self.stored - most)

@@ -44,7 +44,7 @@ def kicked(context: Context) -> Codes:
     if context.best == -np.inf:
         return point
     share = 2 * len(point) ** -context.rng.random()
-    return np.where(context.rng.random(len(point)) < share, point, context.archive.champion())
+    return np.where(context.rng.random(len(point)) < share, point, context.best_point())
 
 
 def try_points(points: Codes) -> Job:

@@ -39,7 +39,7 @@ class Sifting:
     def __init__(self, context: Context) -> None:
         order = context.rng.permutation(len(context.sizes)).tolist()
         self.context = context
-        self.point = context.archive.champion() if context.best > -math.inf else context.random_points(1)[0]
+        self.point = context.best_point() if context.best > -math.inf else context.random_points(1)[0]
         self.queue = deque(i for i in order if context.sizes[i] > 1)  # the variables to test
         self.relevant: list[int] = []  # those that were seen to matter
         self.neutral: list[int] = []  # those whose values have all tied since the last gain
@@ -75,7 +75,7 @@ class Sifting:
         before, after = yield from values_of([base, _changed(base, changes)])
         if before == -math.inf < self.context.best:  # gains made side by side fail together
             if base is self.point:
-                self.point = self.context.archive.champion()
+                self.point = self.context.best_point()
             self.queue.extend(group)
         elif _tie(before, after):
             self.tested += len(group)

@@ -1,12 +1,13 @@
 """When a variable exists."""
 
 import graphlib
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence, Sized
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from allelo.arrays import Bools, Codes
+from allelo.arrays import Bools, Codes, Ints, starts
 from allelo.space.choices import Choices
 from allelo.space.kinds import Ordered
 from allelo.space.variables import Variable
@@ -25,15 +26,40 @@ class Need(NamedTuple):
 type Conditions = dict[int, list[list[Need]]]
 
 
-def active(conditions: Conditions, points: Codes) -> Bools:
-    exists = np.ones(points.shape, bool)
+class Layer:
+    """Children whose parents are all in earlier layers, so that whether they exist can be worked out at once."""
+
+    def __init__(self, conditions: Conditions) -> None:
+        alternatives = [needs for each in conditions.values() for needs in each]
+        needs = [need for each in alternatives for need in each]
+        self.children = np.array(list(conditions))
+        self.parents = np.array([need.parent for need in needs])
+        self.allowed = np.concatenate([need.allowed for need in needs])
+        self.first_codes = _firsts([need.allowed for need in needs])
+        self.first_needs = _firsts(alternatives)
+        self.first_alternatives = _firsts(conditions.values())
+
+    def exist(self, points: Codes, exists: Bools) -> Bools:
+        codes = points.take(self.parents, axis=1).astype(np.intp)
+        needs_met = exists.take(self.parents, axis=1) & self.allowed[self.first_codes + codes]
+        alternatives_met = np.logical_and.reduceat(needs_met, self.first_needs, axis=1)
+        return np.logical_or.reduceat(alternatives_met, self.first_alternatives, axis=1)
+
+
+def in_layers(conditions: Conditions) -> list[Layer]:
+    depths: dict[int, int] = {}
+    layers: dict[int, Conditions] = defaultdict(dict)
     for child, alternatives in conditions.items():
-        exists[:, child] = False
-        for needs in alternatives:
-            met = np.ones(len(points), bool)
-            for parent, allowed in needs:
-                met &= exists[:, parent] & allowed[points[:, parent].astype(np.intp)]
-            exists[:, child] |= met
+        if all(alternatives):  # one that needs nothing is always met
+            depths[child] = 1 + max(depths.get(need.parent, 0) for needs in alternatives for need in needs)
+            layers[depths[child]][child] = alternatives
+    return [Layer(layers[depth]) for depth in sorted(layers)]
+
+
+def active(layers: list[Layer], points: Codes) -> Bools:
+    exists = np.ones(points.shape, bool)
+    for layer in layers:
+        exists[:, layer.children] = layer.exist(points, exists)
     return exists
 
 
@@ -55,6 +81,11 @@ def parse(when: When, variables: Sequence[Variable], index: Callable[[Hashable, 
         for child in order
         if child in rules
     }
+
+
+def _firsts(parts: Iterable[Sized]) -> Ints:
+    """Where each part begins when they are joined."""
+    return starts(np.array([len(part) for part in parts]))[:-1]
 
 
 def _alternatives(when: When) -> dict[Any, list[Mapping[Any, Any]]]:

@@ -123,11 +123,18 @@ class Space(Geometry):
 
     def active(self, points: Codes) -> Bools:
         """Which variables exist in each point."""
-        return conditions.active(self.conditions, points)
+        return conditions.active(self._layers, points)
 
     def canonical(self, points: Codes) -> Codes:
         """One spelling for all points that differ only in variables that do not exist: those get their lowest entry."""
         return np.where(self.active(points), points, self.lowest.astype(self.dtype)) if self.conditions else points
+
+    def redraw_inactive(self, rng: np.random.Generator, points: Codes) -> Codes:
+        """Random entries for the variables that do not exist, so that a change of their parent favours no value."""
+        return np.where(self.active(points), points, self.sample(rng, len(points))) if self.conditions else points
+
+    def neighbours(self, rng: np.random.Generator, points: Codes, changes: float = 1) -> Codes:
+        return super().neighbours(rng, self.redraw_inactive(rng, points), changes)
 
     def meets_sums(self, points: Codes, active: Bools | None = None) -> Bools:
         active = self.active(points) if active is None else active
@@ -137,6 +144,8 @@ class Space(Geometry):
         return met
 
     def allows(self, points: Codes) -> Bools:
+        if not (self.sums or self.tests):
+            return np.ones(len(points), bool)
         active = self.active(points)
         allowed = self.meets_sums(points, active)
         for test in self.tests:
@@ -195,6 +204,10 @@ class Space(Geometry):
 
     def _holds(self, codes: Codes) -> bool:
         return bool(((codes >= 0) & (codes < self.sizes) & (codes % 1 == 0)).all())
+
+    @cached_property
+    def _layers(self) -> list[conditions.Layer]:
+        return conditions.in_layers(self.conditions)
 
     @cached_property
     def _places(self) -> dict[Hashable, int]:

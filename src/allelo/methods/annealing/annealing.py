@@ -39,7 +39,7 @@ class Annealer:
         self.record = context.best  # of the run, when the last stretch ended
         self.paused: list[tuple[Walker, int]] = []  # chains, with their lengths
         if context.best > -math.inf:
-            self.paused.append((Walker.at(context.archive.champion(), context.best), self._next_length()))
+            self.paused.append((Walker.at(context.best_point(), context.best), self._next_length()))
 
     def stretch(self) -> Job:
         context = self.context
@@ -49,7 +49,7 @@ class Annealer:
             walker = yield from random_walker(context)
             length = self._next_length()
         if context.best > self.record:  # another engine has found a better place
-            points, values = yield from evaluate(context.archive.champion()[None])  # under noise, its value was lucky
+            points, values = yield from evaluate(context.best_point()[None])  # under noise, its value was lucky
             walker.move_to(points[0], values[0])
         chains = math.ceil(context.width / AHEAD)
         length = int(min(length, walker.step + context.left / chains + 1))  # the last is cold when the budget ends

@@ -33,7 +33,7 @@ class Strategy:
 
     def jobs(self) -> Iterator[Job]:
         context, space = self.context, self.context.space
-        start = context.archive.champion() if context.best > -np.inf else space.sample(context.rng, 1)[0]
+        start = context.best_point() if context.best > -np.inf else space.sample(context.rng, 1)[0]
         sigma = SIGMA
         refined: list[Codes] = []  # where the local runs have ended
         for multiple in itertools.cycle(POPULATIONS):

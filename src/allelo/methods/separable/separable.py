@@ -62,7 +62,8 @@ class Descent:
         context, space = self.context, self.space
         self.stalled = True  # if it is given up, for a result that never comes
         yield from self._try(self.point.copy())
-        base, before = self.point, self.value
+        base = space.redraw_inactive(context.rng, self.point[None])[0]
+        before = self.value
         shortest = np.maximum(spacing(space, base), SHORTEST_STEP)
         steps = np.maximum(self.steps, shortest)
         movable = (self.numeric | (space.sizes > 1)) & space.active(base[None])[0]
