@@ -30,6 +30,11 @@ def starts(lengths: Ints) -> Ints:
     return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
 
 
+def other_codes(codes: Codes, sizes: Ints, shares: Floats) -> Floats:
+    """For each code, the one that lies so far along the others, from 0 to below 1."""
+    return np.asarray((np.floor(shares * (sizes - 1)) + codes + 1) % sizes)
+
+
 def row_keys(points: Codes) -> list[bytes]:
     """The bytes of each row, for a dict."""
     return list(np.ascontiguousarray(points).view(f"V{points.shape[1] * points.itemsize}").ravel().tolist())

@@ -11,7 +11,7 @@ from allelo.arrays import Bools, Codes, Floats, Population
 from allelo.kernels.random import Stream, new_stream
 from allelo.methods.account import Account
 from allelo.models.frequencies import Frequencies
-from allelo.ranking.averages import mean, pooled_spread, spread
+from allelo.ranking.averages import spread, spread_within
 from allelo.ranking.fitness import INFEASIBLE
 from allelo.trials.log import Log
 from allelo.work.work import Job
@@ -120,7 +120,7 @@ class Context:
         gains = self._log.scores(self.archive.rows())[:, 0]
         if not groups or not np.isfinite(gains).any():
             return 0
-        noise = float(pooled_spread(np.concatenate([each - mean(each) for each in groups]), len(groups)))
+        noise = float(spread_within(groups))
         total = float(spread(gains[np.isfinite(gains)]))
         return (noise / total) ** 2 if noise < total else 1
 

@@ -1,5 +1,7 @@
 """Means and spreads of scores. Equal scores keep every digit, and the largest floats do not overflow."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from allelo.arrays import Floats, Ints
@@ -22,17 +24,21 @@ def mean(scores: list[Floats] | Floats) -> Floats:
     return group_means(rows.reshape(len(rows), -1), one_group[:1], one_group).reshape(rows.shape[1:])
 
 
-@np.errstate(invalid="ignore", over="ignore")
 def spread(scores: list[Floats] | Floats) -> Floats:
     """The standard deviation of each column, or NaN for a single row."""
-    residuals = np.array(scores) - mean(scores)
-    return pooled_spread(residuals, groups=1) if len(scores) > 1 else np.full(residuals.shape[1:], np.nan)
+    return spread_within([scores]) if len(scores) > 1 else np.full(np.shape(scores)[1:], np.nan)
 
 
 @np.errstate(over="ignore")
 def pooled_spread(residuals: Floats, groups: int) -> Floats:
     """The standard deviation of each column, from the residuals around the means of some groups."""
     return np.asarray(np.hypot.reduce(residuals, axis=0, initial=0) / np.sqrt(max(len(residuals) - groups, 1)))
+
+
+@np.errstate(invalid="ignore", over="ignore")
+def spread_within(groups: Sequence[list[Floats] | Floats]) -> Floats:
+    """The standard deviation of each column around the mean of its group."""
+    return pooled_spread(np.concatenate([np.array(each) - mean(each) for each in groups]), len(groups))
 
 
 def units(scores: Floats) -> Floats:

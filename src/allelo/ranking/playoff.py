@@ -3,7 +3,7 @@
 import numpy as np
 
 from allelo.arrays import Bools, Floats, Ints
-from allelo.ranking.averages import mean, pooled_spread
+from allelo.ranking.averages import mean, spread_within
 from allelo.ranking.front import as_good, feasible, nondominated
 
 OPTIMISM = 2.5  # standard errors by which a candidate may be better than its mean
@@ -57,8 +57,7 @@ class Playoff:
         """Each candidate's mean scores, which are NaN if it has none, and their standard errors."""
         counts = np.array([len(each) for each in self.scores])
         means = np.array([mean(each) if each else np.nan * self.scores[counts.argmax()][0] for each in self.scores])
-        residuals = np.vstack([np.array(each) - means[k] for k, each in enumerate(self.scores) if each])
-        noise = pooled_spread(residuals, int(np.count_nonzero(counts)))
+        noise = spread_within([each for each in self.scores if each])
         return means, noise / np.sqrt(np.maximum(counts, 1))[:, None]
 
 

@@ -15,9 +15,11 @@ class Clarity:
 
     def __call__(self) -> float:
         context = self.context
-        if context.noisy and context.stored >= self._due:
+        if not context.noisy:
+            return 1
+        if context.stored >= self._due:
             self._due = GROWTH * context.stored
             noise = context.noise_share()
             signal = (1 - noise) / len(context.space)  # of one variable
             self._value = (signal / (signal + noise)) ** 2  # a chain of moves suffers more than one comparison
-        return self._value if context.noisy else 1.0
+        return self._value

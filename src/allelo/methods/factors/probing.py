@@ -6,7 +6,7 @@ from collections.abc import Generator, Iterable, Sequence
 
 import numpy as np
 
-from allelo.arrays import Codes, Ints
+from allelo.arrays import Codes, Ints, other_codes
 from allelo.methods.factors.scale import Scale
 from allelo.methods.factors.terms import Changes, Scope, Terms
 from allelo.methods.factors.tolerance import Tolerance
@@ -46,9 +46,9 @@ class Prober:
 
     def random_changes(self, variables: Ints) -> Ints:
         """A change to each of some variables, leaving out those that are known to fail."""
-        sizes = self.context.sizes[variables]
-        shifts = 1 + (self.context.rng.random(len(sizes)) * (sizes - 1)).astype(int)
-        cells = self.terms.table.offsets[variables] + (self.terms.anchor[variables] + shifts) % sizes
+        shares = self.context.rng.random(len(variables))
+        codes = other_codes(self.terms.anchor[variables], self.context.sizes[variables], shares)
+        cells = self.terms.table.offsets[variables] + codes.astype(np.int64)
         return np.asarray(cells[~self.fails_alone[cells]])
 
     def mispredicts(self, changes: list[int] | Ints, values: dict[bytes, float]) -> Generator[Work, None, bool]:
