@@ -121,3 +121,14 @@ def test_takes_every_kind_of_variable_with_rules_and_failures(batch_size):
 @pytest.mark.parametrize("space", [reals(2), [3] * 6])
 def test_spends_its_budget_when_nothing_can_be_learned(outcomes, space):
     assert solve(lambda _: outcomes, space, 18, noisy=False).nfev == 18
+
+
+def test_closes_in_on_wide_integers():
+    space = {name: Integer(-(10**8), 10**8) for name in "ab"}
+    assert solve(lambda p: (p["a"] + p["b"], p["a"] ** 2 + p["b"] ** 2 - 200), space, 300).fun == -20
+
+
+def test_under_noise_an_infinite_miss_is_not_taken_for_room():
+    rng = np.random.default_rng(0)
+    result = solve(lambda x: (x.sum() + rng.normal(), np.inf if x.sum() < 8 else -1), [4] * 8, 1000, "umda", noisy=True)
+    assert result.x.sum() == 8

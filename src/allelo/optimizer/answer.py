@@ -58,8 +58,14 @@ class Means(NamedTuple):
     points: Codes
     scores: Floats
     counts: Ints
-    cautious: Floats  # the scores less some standard errors, so that few lucky calls do not lead
+    errors: Floats  # the standard errors of the scores
     rows: Ints  # of its first result, or -1 if that has left the archive
+
+    @property
+    @np.errstate(invalid="ignore", over="ignore")
+    def cautious(self) -> Floats:
+        """The scores less some standard errors, so that few lucky calls do not lead."""
+        return self.scores - CAUTION * self.errors
 
 
 def answer(log: Log) -> Answer:
@@ -106,8 +112,8 @@ def means(log: Log, until: int | None = None) -> Means:
         if len(repeats := _succeeded(log.repeats[key], until)) > 1:
             averages[places[key]] = mean([repeat.scores for repeat in repeats])
             counts[places[key]] = len(repeats)
-    cautious = averages - log.noisy * CAUTION * np.nan_to_num(noise) / np.sqrt(counts)[:, None]
-    return Means(points[first], averages, counts, cautious, rows[first])
+    errors = log.noisy * np.nan_to_num(noise) / np.sqrt(counts)[:, None]
+    return Means(points[first], averages, counts, errors, rows[first])
 
 
 def unconfirmed(log: Log, front: list[Estimate]) -> int:

@@ -10,7 +10,7 @@ import numpy as np
 from allelo.arrays import Codes, Floats
 from allelo.methods.method import Context
 from allelo.models.model import Inspectable
-from allelo.optimizer.answer import CAUTION, means
+from allelo.optimizer.answer import means
 from allelo.ranking.averages import mean, spread
 from allelo.ranking.front import feasible
 from allelo.ranking.playoff import Playoff, best_with_room, dominated, shortlist
@@ -145,16 +145,22 @@ class Repeats:
             calls = max((self.context.budget or 0) - asked, 1)
         else:
             calls = int(min(max(asked // 60, 6), 200, finale - asked))
+        count = min(max(calls // 5, 2), 16)
         if self.context.objectives > 1:
             self._candidates = self._near_the_front(calls)
+        elif self.context.limits:
+            self._candidates = self._near_the_limits(count)
         else:
-            self._candidates = self._near_the_best(min(max(calls // 5, 2), 16))
+            self._candidates = self._near_the_best(count)
         return Playoff(len(self._candidates), calls, self.context.objectives)
 
     def _near_the_best(self, count: int) -> list[Codes]:
         """The last winner, the method's favourite, and the best values seen since the last playoff."""
         context, archive = self.context, self.log.archive
-        seen = self._within_the_limits(count) if context.limits else self._lately_best(4 * count)
+        rows = archive.rows(self._judged)
+        self._judged = self.log.stored
+        rows = rows[np.isfinite(archive.values[rows])]
+        seen = archive.points[rows[np.argsort(-archive.values[rows], kind="stable")[: 4 * count]]]
         favourite = context.favourite
         if favourite is None and isinstance(context.model, Inspectable) and context.space.discrete:
             favourite = np.array([row.argmax() for row in context.model.frequencies], seen.dtype)
@@ -162,16 +168,10 @@ class Repeats:
         winners = [self.log.verdict.point] if self.log.verdict else []
         return _distinct([*winners, *favourites, *seen, archive.champion()])[:count]
 
-    def _lately_best(self, count: int) -> Codes:
-        archive = self.log.archive
-        rows = archive.rows(self._judged)
-        self._judged = self.log.stored
-        rows = rows[np.isfinite(archive.values[rows])]
-        return archive.points[rows[np.argsort(-archive.values[rows], kind="stable")[:count]]]
-
-    def _within_the_limits(self, count: int) -> Codes:
+    def _near_the_limits(self, count: int) -> list[Codes]:
         table = means(self.log)
-        return table.points[best_with_room(table.scores, (table.scores - table.cautious) / CAUTION, count)]
+        chosen = table.points[best_with_room(table.scores, table.errors, count)]
+        return _distinct([*chosen, self.log.archive.champion()])[:count]
 
     def _near_the_front(self, calls: int) -> list[Codes]:
         """As many as the calls allow. Where noise is small beside the gaps on the front, one repeat each will do."""

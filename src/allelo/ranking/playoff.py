@@ -71,8 +71,9 @@ def dominated(scores: Floats, rivals: Floats, objectives: int) -> Bools:
 
 def best_with_room(scores: Floats, errors: Floats, count: int) -> list[int]:
     """For one objective: the best rows with ever fewer standard errors to spare under the limits, since luck fades."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        room = np.nan_to_num(scores[:, 1:] / errors[:, 1:], nan=np.inf).min(axis=1)
+    slacks, errors = scores[:, 1:], errors[:, 1:]
+    with np.errstate(all="ignore"):
+        room = np.where((errors == 0) & (slacks >= 0), np.inf, slacks / errors).min(axis=1)
     chosen: list[int] = []
     for wanted in np.linspace(MOST_ROOM, 0, count):
         order = np.lexsort([-scores[:, 0], -np.minimum(room, wanted)])

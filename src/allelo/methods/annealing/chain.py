@@ -105,7 +105,8 @@ class Metropolis(NamedTuple):
         elif self.noisy:  # or one lucky value would hold the chain for good
             state["value"] -= FORGETTING * temperature
         was_free = self.tally[0]["idle"] > 0  # a constraint or the cache answered
-        state["blocked"] = (was_free and value == -np.inf) or -np.inf < value <= self.floor
+        missed_a_limit = -np.inf < value <= self.floor
+        state["blocked"] = (was_free and value == -np.inf) or missed_a_limit
         state["step"] += 1
         state["out"] -= 1
 

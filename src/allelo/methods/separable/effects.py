@@ -29,6 +29,8 @@ class Moves(NamedTuple):
 
 def measure(context: Context, base: Codes, variables: Ints, steps: Floats) -> Generator[Work, None, Moves | None]:
     """Try each variable's other choices, or two steps along it. None if no change gave scores to compare."""
+    if not len(variables):
+        return None
     space = context.space
     numeric = numeric_variables(space)
     trials = [
@@ -38,10 +40,10 @@ def measure(context: Context, base: Codes, variables: Ints, steps: Floats) -> Ge
     yield from evaluate(points[space.allows(points)])
     scores = np.hstack(context.outcomes_of(points))
     with np.errstate(invalid="ignore", over="ignore"):
-        differences = np.split(scores[1:] - scores[0], np.cumsum([len(each) for each in trials]))
+        differences = np.split(scores[1:] - scores[0], np.cumsum([len(each) for each in trials])[:-1])
 
     moves = []
-    for i, tried, effects in zip(variables, trials, differences, strict=False):
+    for i, tried, effects in zip(variables, trials, differences, strict=True):
         usable = (abs(effects) < LARGEST).all(axis=1)
         if usable.any():
             shifts = np.append(0, _shifts(space, base, i, tried[usable]))

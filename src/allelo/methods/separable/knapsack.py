@@ -70,12 +70,12 @@ class Knapsack:
         """Each variable takes the move with its largest share. Then, in each core, the best subset takes another."""
         table = np.vstack([self.gains, self.loads])
         taken = self._least(-shares)
-        shares = np.where(whole, 0, shares)
-        shares[taken] += whole[taken]
+        shares = np.where(whole, np.isin(np.arange(len(shares)), taken), shares)
         size = min(CORE, int(whole[taken].sum()))
         subsets = SUBSETS[:size, : 2**size]
         for _ in range(CORES):
-            gaps = abs(reduced_costs - reduced_costs[taken][self.owners]) * rng.exponential(size=len(shares))
+            gaps = abs(reduced_costs - reduced_costs[taken][self.owners])
+            gaps *= rng.exponential(size=len(gaps))  # so that each core is another
             gaps[~whole | (shares > 0)] = np.inf
             others = self._least(gaps)
             core = np.argsort(gaps[others], kind="stable")[:size]

@@ -10,18 +10,19 @@ import numpy as np
 
 from allelo.arrays import Codes, Floats
 from allelo.methods.method import Context, Method
-from allelo.methods.mixed.scales import numeric_variables, spacing
-from allelo.methods.moves import kicked, try_nearby
+from allelo.methods.mixed.scales import PRECISION, numeric_variables, spacing
+from allelo.methods.moves import kicked, try_nearby, try_points
 from allelo.methods.separable.effects import MOST_CHOICES, Moves, measure
 from allelo.methods.separable.knapsack import best_shares
 from allelo.methods.waiting import to_their_end
 from allelo.work.batch import evaluate
 from allelo.work.work import Job, Work
 
-FIRST_STEP, SHORTEST_STEP, LONGEST_STEP = 0.1, 1e-6, 0.3  # along a number, as shares of its range
+FIRST_STEP, LONGEST_STEP = 0.1, 0.3  # along a number, as shares of its range
 SHRINKING = 3  # of a step from one iteration to the next, at most
 MOST_VARIABLES = 100  # in an iteration, which bounds the time for each call
 LONGEST_SEARCH = 30  # for a combination that gains, in rounds of evaluations
+PATIENCE = 4  # iterations within which a descent must be on course to reach the best value
 TRIES = 4  # to meet the limits at one radius
 MARGIN = 0.1  # of a correction, so that the next try lands inside a curved limit
 ROUNDING = 1e-6  # of the largest effect: the solver's tolerance, and so the least margin
@@ -38,7 +39,12 @@ class Separable(Method):
         polished = -np.inf  # the best value that a descent has ended at
         most_moves = MOST_CHOICES * min(len(context.space), MOST_VARIABLES)
         while True:
-            descent = Descent(context, context.archive.champion() if context.best > polished else kicked(context))
+            is_record = context.best > polished
+            start = context.archive.champion() if is_record else kicked(context)
+            if not (is_record or context.is_new(context.space.canonical(start[None]))[0]):
+                yield try_points(start[None])  # in a space that is nearly used up, a descent would only take time
+                continue
+            descent = Descent(context, start)
             while not descent.stalled:
                 rounds = most_moves // context.width + LONGEST_SEARCH
                 for job in to_their_end(context, [descent.iteration()], rounds):
@@ -54,7 +60,7 @@ class Descent:
         self.value = -np.inf
         self.numeric = numeric_variables(self.space)
         self.steps = np.full(len(start), FIRST_STEP)
-        self.radius = float(len(start))  # of the trust region, in steps
+        self.length = float(len(start))  # of the last combination, in steps
         self.stalled = False
 
     def iteration(self) -> Job:
@@ -64,21 +70,20 @@ class Descent:
         yield from self._try(self.point.copy())
         base = space.redraw_inactive(context.rng, self.point[None])[0]
         before = self.value
-        shortest = np.maximum(spacing(space, base), SHORTEST_STEP)
+        shortest = np.maximum(spacing(space, base), PRECISION)
         steps = np.maximum(self.steps, shortest)
         movable = (self.numeric | (space.sizes > 1)) & space.active(base[None])[0]
         variables = context.rng.permutation(np.flatnonzero(movable))[:MOST_VARIABLES]
         moves = yield from measure(context, base, variables, steps)
 
-        radius = 2 * self.radius
+        radius = 2 * max(self.length, 2)  # of the trust region
         while moves and radius >= 1 and self.value == before:
-            length = yield from self._combine(base, moves, radius)
-            self.radius = max(length, 2)
-            radius = min(length, radius) / 2
+            self.length = yield from self._combine(base, moves, radius)
+            radius = min(self.length, radius) / 2
 
         moved = np.ptp(space.positions(np.array([base, self.point])), axis=0)
         self.steps = np.minimum(np.maximum(moved, steps / SHRINKING), LONGEST_STEP)
-        catches_up = self.value - before > (context.best - self.value) / 4
+        catches_up = PATIENCE * (self.value - before) > context.best - self.value
         can_refine = (self.numeric & movable & (steps > shortest)).any() and self.value == context.best > -np.inf
         self.stalled = not (catches_up or can_refine)
         context.updated(context.model)
