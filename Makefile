@@ -11,6 +11,7 @@ test: .venv/test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m compileall -q src  # or each process that a test starts may compile the source again
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR="$(CURDIR)/.venv/kernels" OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2
 
 $(BIN)/python:
