@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import allelo
 from allelo import Described, Integer, Real, Space, Sum
+from allelo.space.program import Program
 
 
 @pytest.mark.parametrize(
@@ -89,6 +90,22 @@ def test_shares_add_up_within_a_price_at_every_point(share, recorded):
     for x in objective.calls:
         assert sum(x.values()) == pytest.approx(100, abs=1e-9)
         assert sum(prices[name] * x[name] for name in x) <= 180
+
+
+def test_the_solver_meets_equations_and_prints_nothing(capfd):
+    variables = {f"listed{i}": range(6) for i in range(4)} | {"short": Real(0, 0.1), "long": Real(0, 500)}
+    for seed in range(25):
+        rng = np.random.default_rng(seed)
+        weights = rng.normal(size=(2, 6)) * 10 ** rng.uniform(-2, 3, (2, 6))
+        totals = weights @ [*rng.integers(6, size=4), 0.01, 0.01]
+        sums = [
+            Sum(dict(zip(variables, row, strict=True)), at_least=total, at_most=total)
+            for row, total in zip(weights, totals, strict=True)
+        ]
+        space = Space(variables, sums)
+        point = Program(space).solve(rng, space.lowest)
+        assert weights @ list(space.decode(point).values()) == pytest.approx(totals, abs=1e-2)
+    assert capfd.readouterr() == ("", "")
 
 
 def test_rounding_does_not_break_a_sum():

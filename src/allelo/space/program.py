@@ -1,17 +1,20 @@
 """The sums as a mixed-integer linear program, for when repair fails. It finds a point or proves that none exists."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
-lazy from scipy import optimize, sparse  # slow to import, and seldom needed
+lazy import highspy  # SciPy's copy of this solver prints to standard output
+lazy from scipy import sparse  # slow to import, and seldom needed
 
-from allelo.arrays import Codes
+from allelo.arrays import Codes, Floats
 from allelo.space.conditions import Need
 lazy from allelo.space.space import Space
 
-MOST_NODES = 20_000  # of branch and bound. A limit in seconds would make runs unrepeatable
-INFEASIBLE = 2  # a status of scipy.optimize.milp
+OPTIONS = {
+    "output_flag": False,
+    "mip_max_nodes": 20_000,  # of branch and bound. A limit in seconds would make runs unrepeatable
+    "mip_rel_gap": 1e3,  # any point will do
+}
 
 
 class Impossible(ValueError):
@@ -34,16 +37,10 @@ class Program:
 
     def solve(self, rng: np.random.Generator, near: Codes) -> Codes | None:
         """A point that meets the sums and keeps much of another, or None if the solver gave up."""
-        pull = rng.random(len(self.bounds)) / 2
-        for i, unknowns in self.unknowns.items():
-            if self.space.continuous[i]:
-                pull[unknowns] = rng.normal() / (self.space.highest[i] - self.space.lowest[i])
-            else:
-                pull[unknowns[int(near[i])]] = -1
         coefficients, least, most = zip(*self.rows, strict=True)
         entries = [(weight, row, k) for row, each in enumerate(coefficients) for k, weight in each.items()]
         weights, rows, columns = zip(*entries, strict=True)
-        matrix = sparse.csr_matrix((weights, (rows, columns)), shape=(len(self.rows), len(pull)), dtype=float)
+        matrix = sparse.csr_matrix((weights, (rows, columns)), shape=(len(self.rows), len(self.bounds)), dtype=float)
         low, high, whole = np.array(self.bounds, float).T
 
         # The solver's tolerances are absolute, so reals and rows are scaled to about 1.
@@ -51,19 +48,35 @@ class Program:
         matrix = matrix @ sparse.diags(units)
         sizes = abs(matrix).max(axis=1).toarray().ravel()
         sizes = np.where((sizes > 1e6) | (sizes < 1), sizes + (sizes == 0), 1)
-        matrix = sparse.diags(1 / sizes) @ matrix
-        found = optimize.milp(
-            pull * units,
-            constraints=optimize.LinearConstraint(matrix, least / sizes, most / sizes),
-            integrality=whole,
-            bounds=optimize.Bounds(low / units, high / units),
-            options={"node_limit": MOST_NODES, "mip_rel_gap": 1e3},  # any point will do
-        )
-        if found.status == INFEASIBLE:
-            raise Impossible
-        return None if found.x is None else self._point(np.where(whole, found.x.round(), found.x * units), near)
+        matrix = (sparse.diags(1 / sizes) @ matrix).tocsr()
 
-    def _point(self, solution: Any, near: Codes) -> Codes:
+        solver = highspy.Highs()  # type: ignore[no-untyped-call]
+        for name, value in OPTIONS.items():
+            solver.setOptionValue(name, value)
+        unknowns = np.arange(len(units))
+        solver.addVars(len(units), low / units, high / units)
+        solver.changeColsIntegrality(len(units), unknowns, whole)
+        solver.changeColsCost(len(units), unknowns, self._costs(rng, near) * units)
+        solver.addRows(len(sizes), least / sizes, most / sizes, matrix.nnz, matrix.indptr, matrix.indices, matrix.data)
+        solver.run()
+        if solver.getModelStatus() == highspy.HighsModelStatus.kInfeasible:
+            raise Impossible
+        if solver.getInfo().primal_solution_status != highspy.SolutionStatus.kSolutionStatusFeasible:
+            return None
+        found = np.array(solver.getSolution().col_value)
+        return self._point(np.where(whole, found.round(), found * units), near)
+
+    def _costs(self, rng: np.random.Generator, near: Codes) -> Floats:
+        """Of each unknown. They favour the listed values of a point, and are otherwise random."""
+        costs = rng.random(len(self.bounds)) / 2
+        for i, unknowns in self.unknowns.items():
+            if self.space.continuous[i]:
+                costs[unknowns] = rng.normal() / (self.space.highest[i] - self.space.lowest[i])
+            else:
+                costs[unknowns[int(near[i])]] = -1
+        return costs
+
+    def _point(self, solution: Floats, near: Codes) -> Codes:
         space, point = self.space, near.copy()
         for i, unknowns in self.unknowns.items():
             if solution[self.exists[i]] and space.continuous[i]:
