@@ -11,7 +11,8 @@ import pandas as pd
 import pytest
 
 import allelo
-from allelo.methods import BY_NAME
+from allelo.methods import BY_NAME, Auto
+from allelo.methods.default.settings import Settings
 from allelo.trials import archive
 
 pytestmark = pytest.mark.filterwarnings("ignore:CompactGA is 2 points wide")
@@ -23,6 +24,11 @@ def bumpy(x):
 
 
 compiled = numba.njit(bumpy)
+
+
+def with_all_engines_in_play(method):
+    """The default's surrogate would take most of a run of this length, and milliseconds for each call."""
+    return Auto(Settings(reach=150)) if method == "auto" else method
 
 
 def asked(direction, objective, batch_size, **options):
@@ -39,6 +45,7 @@ def asked(direction, objective, batch_size, **options):
 )
 @pytest.mark.parametrize("batch_size", [1, 2, 7])
 def test_all_four_interfaces_visit_the_same_points(method, batch_size, cache):
+    method = with_all_engines_in_play(method)
     options = {"method": method, "budget": 900, "seed": 3, "batch_size": batch_size, "cache": cache}
     plain = allelo.maximize(bumpy, SIZES, **options)
     others = [
@@ -51,6 +58,7 @@ def test_all_four_interfaces_visit_the_same_points(method, batch_size, cache):
 
 
 def test_direction_and_unit_do_not_matter(method, recorded):
+    method = with_all_engines_in_play(method)
     up, down = recorded(bumpy), recorded(lambda x: -bumpy(x) * 2.0**-40)
     high = allelo.maximize(up, SIZES, method=method, budget=700, seed=0)
     low = allelo.minimize(down, SIZES, method=method, budget=700, seed=0)
@@ -179,6 +187,7 @@ def test_the_callback_sees_each_generation_and_can_stop():
 
 
 def test_the_callback_is_called_for_every_method_and_changes_nothing(method):
+    method = with_all_engines_in_play(method)
     seen = []
     watched = allelo.maximize(bumpy, SIZES, method=method, budget=2000, seed=0, callback=lambda s: seen.append(s.nit))
     assert seen == sorted(set(seen))
