@@ -154,6 +154,24 @@ def test_a_narrow_valley_of_integers_is_not_left_to_one_variable_at_a_time(seed)
     assert allelo.minimize(cost, space, method=QUICK, budget=4000, seed=seed).fun < 50  # a few steps from the centre
 
 
+@pytest.mark.parametrize(
+    "distort",
+    [
+        pytest.param(lambda value, x, rng: 1e9 if x[0] and x[1] else value, id="penalty"),
+        pytest.param(lambda value, x, rng: value + 1000 * (rng.random() < 0.03), id="outliers"),
+        pytest.param(lambda value, x, rng: np.exp(value), id="exponential"),
+    ],
+)
+def test_under_noise_a_heavy_tail_does_not_hide_small_effects(distort):
+    rng = np.random.default_rng(0)
+
+    def objective(x):
+        return distort(x.sum() + 4 * rng.normal(), x, rng)
+
+    runs = [allelo.minimize(objective, [2] * 40, method=QUICK, budget=2000, seed=seed) for seed in range(3)]
+    assert np.mean([run.x.sum() for run in runs]) <= 1  # a random point has 20
+
+
 def test_slight_noise_leaves_room_for_local_search():
     rng = np.random.default_rng(0)
     effects = rng.normal(size=(25, 8))

@@ -35,3 +35,14 @@ def test_regression_visits_the_same_points_in_any_unit(unit):
         for k in (1, unit)
     )
     np.testing.assert_array_equal(plain.evaluations()[0], scaled.evaluations()[0])
+
+
+def test_an_infinite_miss_does_not_swamp_the_fit():
+    def measure(x):
+        return {"value": x[2:12].sum() - x[12:].sum(), "weight": np.inf if x[0] and x[1] else x.sum()}
+
+    limits = [allelo.Limit("weight", at_most=15)]
+    result = allelo.optimize(
+        measure, [2] * 30, maximize="value", limits=limits, method="regression", budget=600, seed=0
+    )
+    assert result.fun == 10

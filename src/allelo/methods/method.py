@@ -11,7 +11,7 @@ from allelo.arrays import Bools, Codes, Floats, Population
 from allelo.kernels.random import Stream, new_stream
 from allelo.methods.account import Account
 from allelo.models.frequencies import Frequencies
-from allelo.ranking.averages import spread, spread_within
+from allelo.ranking.averages import lower_fence, spread, spread_within
 from allelo.ranking.fitness import INFEASIBLE
 from allelo.trials.log import Log
 from allelo.work.work import Job
@@ -94,7 +94,11 @@ class Context:
 
     def best_point(self) -> Codes:
         """To search on from. Variables that do not exist in it are drawn at random."""
-        return np.asarray(self.space.redraw_inactive(self.rng, self.archive.champion()[None])[0])
+        return self.redraw_inactive(self.archive.champion())
+
+    def redraw_inactive(self, point: Codes) -> Codes:
+        """The point, with random entries for the variables that do not exist in it."""
+        return np.asarray(self.space.redraw_inactive(self.rng, point[None])[0])
 
     def recent(self, most: int) -> Population:
         """The newest results, oldest first."""
@@ -117,11 +121,13 @@ class Context:
         """The share of the variance of the first gain that repeats show to be noise."""
         repeated = (np.array([repeat.scores[0] for repeat in each]) for each in self._log.repeats.values())
         groups = [finite for gains in repeated if len(finite := gains[np.isfinite(gains)]) > 1]
-        gains = self._log.scores(self.archive.rows())[:, 0]
-        if not groups or not np.isfinite(gains).any():
+        gains = self.outcomes().gains[:, 0]
+        gains = gains[np.isfinite(gains)]
+        if not groups or not len(gains):
             return 0
-        noise = float(spread_within(groups))
-        total = float(spread(gains[np.isfinite(gains)]))
+        floor = lower_fence(gains)  # or penalties would make any noise look slight
+        noise = float(spread_within([np.maximum(each, floor) for each in groups]))
+        total = float(spread(np.maximum(gains, floor)))
         return (noise / total) ** 2 if noise < total else 1
 
     def reweigh(self, weights: Floats) -> None:

@@ -20,6 +20,7 @@ FIRST_CHECK, FIRST_PLAYOFF = 8, 48  # calls
 CONFIRMING = 8  # repeats, at least, before a noisy target counts as reached
 WITNESSES = 3  # fresh calls that must agree, to show that a stored value is stale and not just noisy
 MOST_FAILURES = 10  # of a best point's repeats, before it is left alone
+MOST_CANDIDATES = 200  # in a playoff for the front
 
 
 class Request(NamedTuple):
@@ -176,12 +177,12 @@ class Repeats:
     def _near_the_front(self, calls: int) -> list[Codes]:
         """As many as the calls allow. Where noise is small beside the gaps on the front, one repeat each will do."""
         table, objectives = means(self.log), self.context.objectives
-        repeats = 5.0
-        if len(front := shortlist(table.scores, objectives, 200)):
-            front = front[~dominated(table.scores[front], table.scores[front], objectives)]
-            unsure = dominated(table.cautious[front], table.scores[front], objectives)
-            repeats = 1 + 3 * np.mean(unsure | ~feasible(table.cautious[front], objectives))
-        count = min(max(int(calls / repeats), 2), 200)
+        front = shortlist(table.scores, objectives, MOST_CANDIDATES)
+        front = front[~dominated(table.scores[front], table.scores[front], objectives)]
+        unsure = dominated(table.cautious[front], table.scores[front], objectives)
+        unsure |= ~feasible(table.cautious[front], objectives)
+        repeats = 1 + 3 * unsure.sum() / max(len(front), 1)
+        count = min(max(int(calls / repeats), 2), MOST_CANDIDATES)
         chosen = table.points[shortlist(table.scores, objectives, count)]
         return _distinct([*chosen, self.log.archive.champion()])[:count]
 

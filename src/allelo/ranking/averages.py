@@ -41,6 +41,12 @@ def spread_within(groups: Sequence[list[Floats] | Floats]) -> Floats:
     return pooled_spread(np.concatenate([np.array(each) - mean(each) for each in groups]), len(groups))
 
 
+def lower_fence(values: Floats) -> float:
+    """As far below the upper quartile as the best value is above it. Little of a normal sample lies below that."""
+    quartile = float(np.quantile(values, 0.75, method="lower"))
+    return quartile - (float(values.max()) - quartile)
+
+
 def units(scores: Floats) -> Floats:
     """A typical deviation of each column, so that no outcome's unit matters. A few huge penalties do not move it."""
     usable = scores[~np.isnan(scores[:, 0])].clip(-HUGE, HUGE)

@@ -81,7 +81,7 @@ class CoordinateClimb:
         """Try a variable's other choices."""
         before = self.value
         choices = values_to_try(self.context, i, int(self.point[i]))[:MOST_CHOICES]
-        point = self.space.redraw_inactive(self.context.rng, self.point[None])[0]
+        point = self.context.redraw_inactive(self.point)
         best, value = yield from self._try(varied(point, i, choices))
         self.failures[i] = 0 if value > before else self.failures[i] + 1
         return best, value

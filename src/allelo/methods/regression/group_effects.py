@@ -62,6 +62,7 @@ class GroupEffects(Inspectable):
         parameters = int(np.count_nonzero(self.counts)) - len(self._members)
         freedom = max(len(values) - parameters, len(values) / 4)
         self.variance = float(self._residuals @ self._residuals / freedom)
+        self.fitted = values - residuals
 
     def draw(self, rng: np.random.Generator, temperatures: Floats) -> Codes:
         """Thompson sampling: for each temperature, the best point once every effect has moved at random.

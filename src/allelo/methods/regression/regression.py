@@ -10,6 +10,7 @@ from allelo.methods.method import Context, Method
 from allelo.methods.moves import try_points
 from allelo.methods.regression.group_effects import GroupEffects
 from allelo.methods.regression.lagrangian import Lagrangian
+from allelo.methods.warps import Warp, normal_scores, ranked, standard
 from allelo.models.model import shares
 from allelo.work.batch import evaluate
 from allelo.work.work import Job
@@ -18,6 +19,7 @@ EXPLOITING = 7  # one point in so many tries for the optimum
 FIRST = 10  # random points before there is a model
 MOST_GENES = 2**22  # points times variables that are fitted
 REGROUPING = 1.15  # the growth of the data after which the groups are learned afresh, so that no false alarm lasts
+WARPS = standard, ranked  # effects add up in the values themselves, but one penalty would swamp them all
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Regression(Method):
         most = MOST_GENES // len(context.sizes) + 50
         model = GroupEffects(context.sizes)
         grouped_at = 0
-        unit = 1.0
+        warp: Warp = standard
         lagrangian = Lagrangian(context) if context.limits else None
         while True:
             cells = int(model.offsets[-1])
@@ -40,14 +42,11 @@ class Regression(Method):
                 yield try_points(context.random_points(FIRST))
                 continue
 
-            regroup = context.stored >= REGROUPING * grouped_at
-            if regroup:
-                unit = abs(finite).max() or 1  # so that squares cannot overflow
-            centred = np.clip(values, finite.min(), finite.max()) / unit - np.median(finite / unit)
-            if regroup:
-                model = GroupEffects.learned(context.sizes, points, centred, context.rng)
+            bounded = np.clip(values, finite.min(), finite.max())
+            if context.stored >= REGROUPING * grouped_at:
+                warp, model = _best_fit(context, points, bounded)
                 grouped_at = context.stored
-            model.fit(points, centred)
+            model.fit(points, warp(bounded))
 
             # A fit takes time in proportion to the points and the cells, so a generation grows with both.
             count = min(max(len(values) // 25, min(cells // 6, len(values)), 8, context.width), most)
@@ -56,6 +55,14 @@ class Regression(Method):
             context.favourite = drawn[0].copy()
             context.updated(model)
             yield _generation(drawn, lagrangian)
+
+
+def _best_fit(context: Context, points: Codes, values: Floats) -> tuple[Warp, GroupEffects]:
+    """Learn a model behind each warp, and keep the one that puts the results most nearly in their true order."""
+    models = {warp: GroupEffects.learned(context.sizes, points, warp(values), context.rng) for warp in WARPS}
+    truth = normal_scores(values)
+    best = max(WARPS, key=lambda warp: truth @ normal_scores(models[warp].fitted))
+    return best, models[best]
 
 
 def _generation(drawn: Codes, lagrangian: Lagrangian | None) -> Job:

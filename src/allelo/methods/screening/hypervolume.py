@@ -10,7 +10,7 @@ from allelo.arrays import Floats, Ints
 from allelo.methods.screening.normal import log_excess
 from allelo.methods.screening.settings import Settings
 from allelo.methods.screening.surrogate import Surrogate
-from allelo.methods.screening.warps import standard
+from allelo.methods.warps import standard
 
 EXTRA_LEVELS = 6  # besides those of the front, to follow the bend of a warp
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from allelo.arrays import Floats
-from allelo.methods.screening import warps
+from allelo.methods import warps
 from allelo.methods.screening.embedding import Embedding
 from allelo.methods.screening.gaussian_process import GaussianProcess
 from allelo.methods.screening.normal import log_cdf

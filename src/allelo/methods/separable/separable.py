@@ -68,7 +68,7 @@ class Descent:
         context, space = self.context, self.space
         self.stalled = True  # if it is given up, for a result that never comes
         yield from self._try(self.point.copy())
-        base = space.redraw_inactive(context.rng, self.point[None])[0]
+        base = context.redraw_inactive(self.point)
         before = self.value
         shortest = np.maximum(spacing(space, base), PRECISION)
         steps = np.maximum(self.steps, shortest)
@@ -92,11 +92,12 @@ class Descent:
         """Try the best combination, and give its length. If it misses a limit, allow for the error and try again."""
         space = self.space
         slacks = self._slacks(base)
+        origin = space.positions(base[None])
         on_slacks = moves.effects[:, 1:]
         for _ in range(TRIES):
             shares = best_shares(self.context.rng, moves, ~space.continuous[moves.variables], slacks, radius)
             shifts = np.bincount(moves.variables, shares * moves.shifts, len(base))
-            point = yield from self._try(np.where(shifts, space.at(space.positions(base[None]) + shifts)[0], base))
+            point = yield from self._try(np.where(shifts, space.at(origin + shifts)[0], base))
             found = self._slacks(point)
             if not -np.inf < found.min(initial=0) < 0:
                 break

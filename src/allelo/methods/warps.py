@@ -1,17 +1,25 @@
 """Rising maps of an outcome's values, to make them easier to model. None depends on the outcome's unit or origin."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from allelo.arrays import Floats
 
+type Warp = Callable[[Floats], Floats]
 
-def ranked(values: Floats) -> Floats:
-    """Half normal scores, which outliers cannot upset, and half the values above the worst third, which matter most."""
+
+def normal_scores(values: Floats) -> Floats:
+    """The values that a normal sample would have at the same ranks. Outliers cannot upset them."""
     ordered = np.sort(values)
     shares = (np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right")) / (2 * len(values))
-    scores = shares**0.14 - (1 - shares) ** 0.14  # Tukey's approximation of the normal quantile, up to a factor
-    heights = np.maximum(values, ordered[len(values) // 3])
-    return standard(standard(scores) + standard(heights))
+    return standard(shares**0.14 - (1 - shares) ** 0.14)  # Tukey's approximation of the quantile, up to a factor
+
+
+def ranked(values: Floats) -> Floats:
+    """Half normal scores, and half the values above the worst third, which matter most."""
+    heights = np.maximum(values, np.sort(values)[len(values) // 3])
+    return standard(normal_scores(values) + standard(heights))
 
 
 def standard(values: Floats) -> Floats:
