@@ -11,6 +11,7 @@ import pytest
 
 import allelo
 from allelo import Described, Integer, Limit, Ordered, Real, Space, Sum
+from allelo.methods import warps
 from allelo.methods.screening import normal
 from allelo.methods.screening.embedding import Embedding
 from allelo.methods.screening.gaussian_process import GaussianProcess
@@ -248,6 +249,44 @@ def test_ties_lead_to_larger_steps():
         return np.cumprod(x == np.random.default_rng(0).integers(2, size=50)).sum()
 
     assert median(minimize(lambda x: -leading_matches(x), [2] * 50, 120, seed).fun for seed in range(11)) <= -17
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ([3, -1e9, 2, -1e9, -1e9, -2e9, 1], [-1e9, -1e9, -1e9, -2e9]),
+        ([1e308, 0.9999e308, -1.7e308], [-1.7e308]),
+        ([0, -1e-9, -1, -2, -3, -4, -5, -6], []),  # a run that has closed in
+        ([-1, -10, -100, -1000], []),
+        ([0.1 + 0.2, 0.3, 0.2, 0.1], []),
+        ([5, 0, 0], []),
+        ([5], []),
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_a_penalty_is_told_from_a_long_tail(values, expected):
+    values = np.array(values, float)
+    assert values[warps.penalties(values)].tolist() == expected
+
+
+def test_a_penalty_does_not_hide_the_middle_of_a_front():
+    def measure(x):
+        second = (x["x"] - 1) ** 2 + (x["y"] - 0.5) ** 2
+        return {"first": x["x"] ** 2 + (x["y"] - 0.5) ** 2, "second": 1e9 if abs(x["y"] - 0.5) > 0.3 else second}
+
+    for seed in range(3):
+        front = allelo.optimize(measure, PLANE, minimize=["first", "second"], budget=40, seed=seed).front
+        assert sum(0.2 < x["x"] < 0.8 and abs(x["y"] - 0.5) < 0.1 for x, _ in front) >= 8
+
+
+def test_an_infinite_miss_is_modelled_as_a_miss():
+    embedding = Embedding(Space(PLANE), Settings())
+    rows = embedding(np.random.default_rng(0).random((6, 2)))
+    slacks = np.array([90, 91, -np.inf, 92, 93, 94])
+    surrogate = Surrogate(embedding, is_limit=True)
+    surrogate.fit(rows, slacks, noisy=False)
+    surrogate.condition(rows, slacks)
+    assert (surrogate.warped > surrogate.zero()).tolist() == (slacks > 0).tolist()
 
 
 def test_under_noise_the_answer_is_truly_good():

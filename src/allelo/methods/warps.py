@@ -4,7 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from allelo.arrays import Floats
+from allelo.arrays import Bools, Floats
+
+CLIFF = 1000  # a gap above a penalty, over the range of the better values. Measured latencies often show 10
 
 type Warp = Callable[[Floats], Floats]
 
@@ -38,6 +40,16 @@ def logarithmic(values: Floats) -> Floats:
 
 
 WARPS = ranked, standard, logarithmic
+
+
+@np.errstate(over="ignore")
+def penalties(values: Floats) -> Bools:
+    """Which values lie below a gap that dwarfs the range of all better ones."""
+    levels = np.unique(values[np.isfinite(values)])[::-1]
+    is_cliff = levels[:-1] - levels[1:] > CLIFF * (levels[:1] - levels[:-1])
+    is_cliff &= ~np.isclose(levels[:-1], levels[:1], rtol=1e-12, atol=0)  # or they have no range but for rounding
+    is_cliff[: max(len(levels) // 2 - 1, 0)] = False  # near an optimum, the best few may be very close
+    return np.asarray(values <= levels[1:][is_cliff].max(initial=-np.inf))
 
 
 def finite(values: Floats) -> Floats:

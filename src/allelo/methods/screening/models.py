@@ -25,7 +25,7 @@ class Models:
         self.points: Codes = np.empty((0, len(context.space)), context.space.dtype)
         self.rows: Floats = np.empty((0, len(embedding.weights)))
         self.scores: Floats = np.empty((0, context.objectives + context.limits))
-        self.surrogates = [Surrogate(embedding) for _ in range(context.objectives + context.limits)]
+        self.surrogates = [Surrogate(embedding, is_limit=k >= context.objectives) for k in range(self.scores.shape[1])]
         self.success: GaussianProcess | None = None
         self._read = 0  # results of the run
         self._unfitted = 0  # results since the last fit

@@ -18,7 +18,8 @@ class Surrogate:
         raw, warped: The values of the results, before and after the warp.
     """
 
-    def __init__(self, embedding: Embedding) -> None:
+    def __init__(self, embedding: Embedding, is_limit: bool = False) -> None:
+        self._is_limit = is_limit
         self._settings = embedding.settings
         self._nugget = self._settings.fine_nugget if embedding.is_long.any() else self._settings.nugget
         self._processes = {warp: GaussianProcess(embedding) for warp in warps.WARPS}
@@ -31,7 +32,7 @@ class Surrogate:
     def fit(self, rows: Floats, values: Floats, noisy: bool) -> None:
         """Fit a process for each warp, and keep the one that best tells the good results from the bad."""
         settings = self._settings
-        values = warps.finite(values)
+        values = self._tamed(values)
         errors = {}
         for warp in warps.WARPS if len(values) >= FEWEST else warps.WARPS[:1]:
             process = self._processes[warp]
@@ -42,7 +43,7 @@ class Surrogate:
         self._warp = min(errors, key=errors.__getitem__)
 
     def condition(self, rows: Floats, values: Floats) -> None:
-        self.raw = warps.finite(values)
+        self.raw = self._tamed(values)
         self.warped = self._warp(self.raw)
         self.process.condition(rows, self.warped)
 
@@ -66,6 +67,12 @@ class Surrogate:
             return float(self.warped.min() - 1)
         warped = _broken_line(np.array([bound]), self.raw[order], self.warped[order])[0]
         return float(np.clip(warped, self.warped.min() - 1, self.warped.max() + 1))
+
+    def _tamed(self, values: Floats) -> Floats:
+        """Infinities and penalties move to just past the other values, where they leave the scale alone."""
+        if self._is_limit:
+            return warps.finite(np.append(values, 0))[:-1]  # past 0 too, so that a miss stays a miss
+        return warps.finite(np.where(warps.penalties(values), -np.inf, values))
 
 
 def _brier_score(process: GaussianProcess, values: Floats, quantiles: tuple[float, ...]) -> float:
