@@ -121,7 +121,7 @@ class Context:
         """The share of the variance of the first gain that repeats show to be noise."""
         repeated = (np.array([repeat.scores[0] for repeat in each]) for each in self._log.repeats.values())
         groups = [finite for gains in repeated if len(finite := gains[np.isfinite(gains)]) > 1]
-        gains = self.outcomes().gains[:, 0]
+        gains = self._log.scores(self.archive.rows())[:, 0]
         gains = gains[np.isfinite(gains)]
         if not groups or not len(gains):
             return 0

@@ -179,8 +179,8 @@ class Repeats:
         table, objectives = means(self.log), self.context.objectives
         front = shortlist(table.scores, objectives, MOST_CANDIDATES)
         front = front[~dominated(table.scores[front], table.scores[front], objectives)]
-        unsure = dominated(table.cautious[front], table.scores[front], objectives)
-        unsure |= ~feasible(table.cautious[front], objectives)
+        cautious = table.cautious[front]
+        unsure = dominated(cautious, table.scores[front], objectives) | ~feasible(cautious, objectives)
         repeats = 1 + 3 * unsure.sum() / max(len(front), 1)
         count = min(max(int(calls / repeats), 2), MOST_CANDIDATES)
         chosen = table.points[shortlist(table.scores, objectives, count)]
