@@ -1,3 +1,4 @@
+import functools
 import itertools
 import math
 import os
@@ -13,6 +14,7 @@ import allelo
 from allelo import Described, Integer, Limit, Ordered, Real, Space, Sum
 from allelo.methods import warps
 from allelo.methods.screening import normal
+from allelo.methods.screening.classifier import OFFSET, Classifier
 from allelo.methods.screening.embedding import Embedding
 from allelo.methods.screening.gaussian_process import GaussianProcess
 from allelo.methods.screening.hypervolume import HypervolumeGain, free_boxes
@@ -46,18 +48,19 @@ def optimize(objective, space, budget, **options):
 
 
 def sample(count):
-    embedding = Embedding(MIXED, Settings())
+    embedding = Embedding(MIXED, Settings(fit_steps=10))
     points = MIXED.canonical(MIXED.sample(np.random.default_rng(0), count))
     return embedding, embedding(points), np.array([loss(MIXED.decode(point)) for point in points])
 
 
+def covariance(kernel, centre, a, b):
+    r = 2 * np.sqrt(np.square(a[:, None] - b) @ kernel.weights)
+    return (1 + r) * np.exp(-r) + kernel.additive * ((a - centre) * kernel.weights) @ (b - centre).T
+
+
 def textbook(process, centre, rows, values, nuggets, targets, mean=None):
     """The mean at each target, and the share of the variance that is left there."""
-
-    def kernel(a, b):
-        r = 2 * np.sqrt(np.square(a[:, None] - b) @ process.weights)
-        return (1 + r) * np.exp(-r) + process.additive * ((a - centre) * process.weights) @ (b - centre).T
-
+    kernel = functools.partial(covariance, process.kernel, centre)
     inverse = np.linalg.inv(kernel(rows, rows) + np.diag(nuggets))
     mean = inverse.sum(axis=0) @ values / inverse.sum() if mean is None else mean
     cross = kernel(targets, rows)
@@ -67,10 +70,10 @@ def textbook(process, centre, rows, values, nuggets, targets, mean=None):
 def test_the_process_matches_the_textbook_formulas_as_results_come_and_go():
     embedding, rows, values = sample(250)
     process = GaussianProcess(embedding)
-    process.fit(rows[:30], values[:30], 0.01, 10)
+    process.fit(rows[:30], values[:30], 0.01)
     for held in [*map(slice, range(30, 241, 7)), slice(40), slice(5, 60)]:
         process.condition(rows[held], values[held])
-        nuggets = [process.nugget] * len(values[held])
+        nuggets = [process.kernel.nugget] * len(values[held])
         means, shares = textbook(process, rows[:30].mean(axis=0), rows[held], values[held], nuggets, rows[240:])
         assert process.predict(rows[240:])[0] == pytest.approx(means, rel=1e-3)
         assert process.predict(rows[240:])[1] ** 2 == pytest.approx(process.variance * shares, rel=1e-3)
@@ -79,12 +82,12 @@ def test_the_process_matches_the_textbook_formulas_as_results_come_and_go():
 def test_expected_and_left_out_values_match_the_textbook_formulas():
     embedding, rows, values = sample(50)
     process = GaussianProcess(embedding)
-    process.fit(rows[:30], values[:30], 0.01, 10)
-    centre, nuggets = rows[:30].mean(axis=0), [process.nugget] * 30 + [0] * 10
+    process.fit(rows[:30], values[:30], 0.01)
+    centre, nuggets = rows[:30].mean(axis=0), [process.kernel.nugget] * 30 + [0] * 10
     means, shares = textbook(process, centre, rows[1:30], values[1:30], nuggets[1:30], rows[:1], process.mean)
     errors, deviations = process.left_out()
     assert errors[0] == pytest.approx(values[0] - means[0], abs=1e-3)
-    assert deviations[0] ** 2 == pytest.approx(process.variance * (shares[0] + process.nugget), rel=1e-3)
+    assert deviations[0] ** 2 == pytest.approx(process.variance * (shares[0] + process.kernel.nugget), rel=1e-3)
     process.expect(rows[30:40], values[30:40])
     means, _ = textbook(process, centre, rows[:40], values[:40], nuggets, rows[40:], process.mean)
     assert process.predict(rows[40:])[0] == pytest.approx(means, rel=1e-3)
@@ -92,11 +95,48 @@ def test_expected_and_left_out_values_match_the_textbook_formulas():
 
 def test_the_process_learns_which_variable_matters():
     space, rng = Space([3] * 8), np.random.default_rng(0)
-    embedding, points = Embedding(space, Settings()), space.sample(rng, 60)
+    embedding, points = Embedding(space, Settings(fit_steps=30)), space.sample(rng, 60)
     process = GaussianProcess(embedding)
-    process.fit(embedding(points), (points[:, 2] == 1) + 0.01 * rng.normal(size=60), 0.01, 30)
-    weights = np.bincount(embedding.owner_of, process.weights)
+    process.fit(embedding(points), (points[:, 2] == 1) + 0.01 * rng.normal(size=60), 0.01)
+    weights = np.bincount(embedding.owner_of, process.kernel.weights)
     assert weights[2] > 20 * np.delete(weights, 2).max()
+
+
+def classified(rows, worked, embedding):
+    classifier = Classifier(embedding)
+    classifier.fit(rows, worked)
+    for _ in range(20):
+        classifier.condition(rows, worked)
+    return classifier
+
+
+@pytest.mark.parametrize("flakiness", [0, 0.1])
+def test_the_chances_of_success_match_sampling_from_the_prior(flakiness):
+    rng, space = np.random.default_rng(0), Space(PLANE)
+    embedding = Embedding(space, Settings(flakiness=flakiness, flakiness_weight=1e9))
+    points = space.sample(rng, 30)
+    rows, worked = embedding(points), points[:7, 0] < 0.5
+    classifier = classified(rows[:7], worked, embedding)
+
+    prior = covariance(classifier.kernel, rows[:7].mean(axis=0), rows, rows) + OFFSET
+    positive = rng.multivariate_normal(np.zeros(30), prior + classifier.kernel.nugget * np.eye(30), 100_000) > 0
+    chances = (1 - flakiness) * positive[:, :7]
+    likelihoods = np.where(worked, chances, 1 - chances).prod(axis=1)
+    expected = likelihoods @ positive[:, 7:] / likelihoods.sum()
+    assert np.ptp(expected) > 0.8
+    assert np.exp(classifier.log_chances(rows[7:])) == pytest.approx(expected, abs=0.06)
+
+
+@pytest.mark.parametrize("rate", [0, 0.3])
+def test_random_failures_are_told_from_a_failing_region(rate):
+    rng, space = np.random.default_rng(0), Space(PLANE)
+    embedding, points = Embedding(space, Settings()), space.sample(rng, 200)
+    rows, x = embedding(points), points[:, 0]
+    classifier = classified(rows, (x < 0.6) & (rng.random(200) >= rate), embedding)
+    chances = np.exp(classifier.log_chances(rows))
+    assert classifier.flakiness == pytest.approx(rate, abs=0.08)
+    assert chances[x < 0.45].min() > 0.7
+    assert chances[x > 0.75].max() < 0.1
 
 
 def test_the_normal_tables_match_the_formulas_and_keep_rising():
@@ -172,6 +212,24 @@ def test_failures_are_avoided_even_beside_the_optimum(recorded):
     objective = recorded(lambda x: math.nan if x["x"] > 0.5 else math.dist(x.values(), [0.45, 0.3]))
     assert max(minimize(objective, PLANE, 50, seed).fun for seed in range(3)) < 0.02
     assert np.mean([x["x"] > 0.5 for x in objective.calls]) < 0.4
+
+
+def test_a_lone_success_leads_into_a_small_region_that_works():
+    def objective(x):
+        distance = math.dist(x.values(), [0.4, 0.6, 0.5, 0.3, 0.7, 0.5])
+        return distance if distance < 0.5 else math.nan  # one random point in 15 works
+
+    assert median(minimize(objective, dict.fromkeys(range(6), Real(0, 1)), 60, seed).fun for seed in range(5)) < 0.1
+
+
+def test_a_distant_limit_is_approached_along_a_failing_region():
+    def measure(x):
+        error = math.dist(x.values(), [0.4, 0.6, 0.5, 0.3, 0.7, 0.5]) ** 2
+        return {"cost": x[2], "error": error if x[0] < 0.45 and x[1] > 0.55 else math.nan}
+
+    space, limits = dict.fromkeys(range(6), Real(0, 1)), [Limit("error", at_most=0.02)]
+    for seed in range(4):
+        assert allelo.optimize(measure, space, minimize="cost", limits=limits, budget=80, seed=seed).success
 
 
 def test_misses_lead_to_a_tiny_region_that_meets_a_limit():

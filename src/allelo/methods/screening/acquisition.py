@@ -13,7 +13,7 @@ BARRIER = 1e9  # outweighs any difference in worth
 
 
 class Acquisition:
-    """Call it for the logarithm of each point's worth. While no result meets the limits, only the chances count.
+    """Call it for the logarithm of each point's worth. While no result meets the limits, objectives do not count.
 
     Attributes:
         standing: The gains and slacks of each successful result, on the warped scales. Under noise they are smoothed.
@@ -26,8 +26,8 @@ class Acquisition:
         self._boldness = 1 + models.settings.boldness / np.sqrt(len(models.rows))
         self._objectives = models.surrogates[: context.objectives]
         self._limits = models.surrogates[context.objectives :]
-        self._bounds = [limit.zero() for limit in self._limits]
-        origins = [0.0] * context.objectives + self._bounds
+        bounds = [limit.zero() for limit in self._limits]
+        origins = [0.0] * context.objectives + bounds
         values = [each.process.fitted if context.noisy else each.warped for each in models.surrogates]
         self.standing: Floats = np.transpose(values) - origins
 
@@ -37,6 +37,7 @@ class Acquisition:
             rows = np.concatenate([failed, self._pending])
             expected = np.transpose([each.expect(rows) for each in models.surrogates]) - origins
             scores = np.concatenate([scores, expected[len(failed) :]])
+        self._targets = _targets(bounds, scores[:, context.objectives :], models.settings.stages)
         self._misses_often = feasible(scores, context.objectives).mean() < models.settings.caution
         self._front = scores[feasible_front(scores, context.objectives), : context.objectives]
         if len(self._front) and context.objectives > 1:
@@ -47,12 +48,11 @@ class Acquisition:
         worth = self._log_improvement(rows) if len(self._front) else np.zeros(len(rows))
         if self._misses_often:
             worth = np.logaddexp(worth, np.log(self._models.settings.consolation))
-        for limit, bound in zip(self._limits, self._bounds, strict=True):
-            means, deviations = self._predict(limit, rows)
-            worth += log_cdf((means - bound) / deviations)
+        for limit, targets in zip(self._limits, self._targets, strict=True):
+            means, deviations = self._predict(limit, rows, 1 if len(self._front) else self._boldness)
+            worth += np.logaddexp.reduce(log_cdf((means - targets[:, None]) / deviations))
         if success := self._models.success:
-            means, deviations = success.predict(rows)
-            worth += log_cdf(means / np.sqrt(deviations**2 + success.nugget * success.variance))
+            worth += success.log_chances(rows)
         if len(self._pending):
             worth -= BARRIER * self._crowding(rows)
         return worth
@@ -61,7 +61,7 @@ class Acquisition:
         """The means and deviations of true values. Without noise, the nugget is a part of each: luck that lasts."""
         process = surrogate.process
         means, deviations = process.predict(rows)
-        luck = 0 if self._models.context.noisy else process.nugget * process.variance
+        luck = 0 if self._models.context.noisy else process.kernel.nugget * process.variance
         return means, np.sqrt((boldness * deviations) ** 2 + luck)
 
     def _crowding(self, rows: Floats) -> Floats:
@@ -75,3 +75,14 @@ class Acquisition:
             return self._hypervolume.log_expected(predictions)
         means, deviations = predictions[0]
         return np.asarray(np.log(deviations) + log_excess((means - self._front[0, 0]) / deviations))
+
+
+def _targets(bounds: list[float], slacks: Floats, stages: int) -> list[Floats]:
+    """For each limit, its bound and even stages on the way to it from the result that comes closest, if that misses it.
+
+    The chances to pass them add up to the expected fall in the miss. Far from a limit, the chance to meet it outright
+    is highest where the model knows least, which may be where points fail.
+    """
+    misses = np.maximum(-slacks, 0)
+    closest = misses[misses.sum(axis=1).argmin()]
+    return [np.unique(bound - miss * np.arange(stages) / stages) for bound, miss in zip(bounds, closest, strict=True)]

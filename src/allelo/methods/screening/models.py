@@ -4,8 +4,8 @@ import numpy as np
 
 from allelo.arrays import Codes, Floats, Ints, distinct_rows
 from allelo.methods.method import Context
+from allelo.methods.screening.classifier import Classifier
 from allelo.methods.screening.embedding import Embedding
-from allelo.methods.screening.gaussian_process import GaussianProcess
 from allelo.methods.screening.surrogate import Surrogate
 from allelo.ranking.front import feasible_front
 
@@ -15,7 +15,7 @@ class Models:
     Attributes:
         points, rows, scores: For each result, the point, its embedding, and its gains and then its slacks.
         succeeded: Which results have scores. The surrogates see only those.
-        success: A regression on 1 for a success and -1 for a failure, or None while nothing has failed.
+        success: The model of which points succeed, or None while nothing has failed.
     """
 
     def __init__(self, context: Context, embedding: Embedding) -> None:
@@ -26,7 +26,7 @@ class Models:
         self.rows: Floats = np.empty((0, len(embedding.weights)))
         self.scores: Floats = np.empty((0, context.objectives + context.limits))
         self.surrogates = [Surrogate(embedding, is_limit=k >= context.objectives) for k in range(self.scores.shape[1])]
-        self.success: GaussianProcess | None = None
+        self.success: Classifier | None = None
         self._read = 0  # results of the run
         self._unfitted = 0  # results since the last fit
 
@@ -71,11 +71,11 @@ class Models:
         if len(succeeded) == len(self.rows):
             self.success = None
         else:
-            signs = np.where(np.isnan(self.scores[:, 0]), -1.0, 1.0)
+            worked = ~np.isnan(self.scores[:, 0])
             if is_due or self.success is None:
-                self.success = self.success or GaussianProcess(self.embedding)
-                self.success.fit(self.rows, signs, settings.noisy_nugget, settings.fit_steps)
-            self.success.condition(self.rows, signs)
+                self.success = self.success or Classifier(self.embedding)
+                self.success.fit(self.rows, worked)
+            self.success.condition(self.rows, worked)
         if is_due:
             self._unfitted = 0
 

@@ -1,6 +1,6 @@
-"""Two functions of a standard normal variable Z, as logarithms so that they still rank points far out in the tail.
+"""Functions of a standard normal variable Z. As logarithms, they still rank points far out in the tail.
 
-They are read from tables, because NumPy has no error function and SciPy is slow to import.
+Those are read from tables, because NumPy has no error function and SciPy is slow to import.
 """
 
 import math
@@ -10,10 +10,16 @@ import numpy as np
 from allelo.arrays import Floats
 
 EDGE, STEP = 8, 0.01
+
+
+def pdf(z: Floats) -> Floats:
+    return np.asarray(np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi))
+
+
 _Z = np.arange(-EDGE, EDGE + 2 * STEP, STEP)
 _CDF = np.array([math.erfc(-z / math.sqrt(2)) / 2 for z in _Z])
 _LOG_CDF = np.log(_CDF)
-_LOG_EXCESS = np.log(_Z * _CDF + np.exp(-(_Z**2) / 2) / math.sqrt(2 * math.pi))
+_LOG_EXCESS = np.log(_Z * _CDF + pdf(_Z))
 
 
 def log_cdf(z: Floats) -> Floats:

@@ -34,8 +34,14 @@ class Settings:
     additive_spread: float = 1.2
     nugget: float = 0.012  # the share of the variance that no variable explains
     fine_nugget: float = 0.0003  # the same where an order is long, so that the search can close in along it
-    noisy_nugget: float = 0.1  # the same, under noise, and for whether a point fails
+    noisy_nugget: float = 0.1  # the same, under noise
     nugget_spread: float = 2.4  # wide, since measurements may be noisy long before a repeat shows it
+
+    # Whether a point succeeds.
+    success_nugget: float = 0.003  # small, or a lone success among failures would be put down to luck
+    success_additive: float = 0.9  # large, since a value that fails often does so whatever the others are
+    flakiness: float = 0.1  # the prior rate of failures that have no cause in the point,
+    flakiness_weight: float = 5  # which counts as so many results
 
     # Choosing a warp.
     quantiles: tuple[float, ...] = (0.25, 0.5, 0.7, 0.85)  # of the results; it should predict which ones pass each
@@ -44,6 +50,7 @@ class Settings:
     # Choosing a point.
     boldness: float = 3  # over the root of the results, widens each deviation: a fit to few is too sure of itself
     spacing: float = 0.06  # between points that are out together: about a twentieth of an order
+    stages: int = 8  # on the way to a limit that no result meets
     caution: float = 0.6  # while a smaller share of the results meet the limits, meeting them is worth something,
     consolation: float = 1e-4  # namely this improvement, in deviations; insisting on it lost a third of the speed
     widening: float = 1.5  # of the changes to a point after a tie with the best result, which teaches little

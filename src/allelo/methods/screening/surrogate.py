@@ -37,7 +37,7 @@ class Surrogate:
         for warp in warps.WARPS if len(values) >= FEWEST else warps.WARPS[:1]:
             process = self._processes[warp]
             warped = warp(values)
-            process.fit(rows, warped, settings.noisy_nugget if noisy else self._nugget, settings.fit_steps)
+            process.fit(rows, warped, settings.noisy_nugget if noisy else self._nugget)
             handicap = 1 if warp is warps.ranked else settings.handicap
             errors[warp] = handicap * _brier_score(process, warped, settings.quantiles)
         self._warp = min(errors, key=errors.__getitem__)
