@@ -139,6 +139,18 @@ def test_random_failures_are_told_from_a_failing_region(rate):
     assert chances[x > 0.75].max() < 0.1
 
 
+def test_forgetting_results_leaves_the_others_classified_as_they_were():
+    rng, space = np.random.default_rng(0), Space(PLANE)
+    embedding = Embedding(space, Settings(fit_steps=30))
+    points = 0.5 + (space.sample(rng, 150) - 0.5) * rng.random((150, 1)) ** 3  # crowded at the edge, as in a search
+    rows, worked, kept = embedding(points), points[:, 0] < 0.5, np.arange(10, 150)
+    classifier = classified(rows, worked, embedding)
+    before = np.exp(classifier.log_chances(rows[kept]))
+    classifier.keep(kept)
+    classifier.condition(rows[kept], worked[kept])
+    assert np.exp(classifier.log_chances(rows[kept])) == pytest.approx(before, abs=0.1)
+
+
 def test_the_normal_tables_match_the_formulas_and_keep_rising():
     z, unit = np.linspace(-5, 12, 137), NormalDist()
     assert np.exp(normal.log_cdf(z)) == pytest.approx([unit.cdf(t) for t in z], rel=1e-4)

@@ -48,8 +48,9 @@ class Acquisition:
         worth = self._log_improvement(rows) if len(self._front) else np.zeros(len(rows))
         if self._misses_often:
             worth = np.logaddexp(worth, np.log(self._models.settings.consolation))
+        boldness = 1 if len(self._front) else self._boldness  # until the limits are met, they are the objective
         for limit, targets in zip(self._limits, self._targets, strict=True):
-            means, deviations = self._predict(limit, rows, 1 if len(self._front) else self._boldness)
+            means, deviations = self._predict(limit, rows, boldness)
             worth += np.logaddexp.reduce(log_cdf((means - targets[:, None]) / deviations))
         if success := self._models.success:
             worth += success.log_chances(rows)
@@ -78,10 +79,11 @@ class Acquisition:
 
 
 def _targets(bounds: list[float], slacks: Floats, stages: int) -> list[Floats]:
-    """For each limit, its bound and even stages on the way to it from the result that comes closest, if that misses it.
+    """For each limit, the values that a point should pass: its bound, and stages on the way there if none meets it.
 
-    The chances to pass them add up to the expected fall in the miss. Far from a limit, the chance to meet it outright
-    is highest where the model knows least, which may be where points fail.
+    The stages start from the result that comes closest. The sum of the chances to pass them is proportional to the
+    expected fall in its miss. The chance to meet a distant limit outright would be a poor guide: it is highest where
+    the model knows least, which may be where points fail.
     """
     misses = np.maximum(-slacks, 0)
     closest = misses[misses.sum(axis=1).argmin()]

@@ -96,6 +96,8 @@ class Models:
         self.points = self.points[kept]
         self.scores = self.scores[kept]
         self.rows = self.rows[:0]
+        if self.success:
+            self.success.keep(kept)
         self._unfitted = settings.most
 
 

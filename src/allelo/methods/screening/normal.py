@@ -1,6 +1,7 @@
-"""Functions of a standard normal variable Z. As logarithms, they still rank points far out in the tail.
+"""Functions of a standard normal variable Z.
 
-Those are read from tables, because NumPy has no error function and SciPy is slow to import.
+Two are logarithms, so that they still rank points far out in the tail. Those are read from tables, because NumPy has no
+error function and SciPy is slow to import.
 """
 
 import math
