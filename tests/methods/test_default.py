@@ -106,6 +106,15 @@ def test_a_first_wide_batch_stays_mostly_near_the_start():
     assert 48 < changes[1] < 80
 
 
+def test_the_surrogate_keeps_a_part_of_each_wide_batch():
+    costs = np.random.default_rng(0).random((10, 8))
+    method = Auto(Settings(part_of_a_batch=12, reach=150))  # the reach ends within the first batch
+    result = allelo.minimize(
+        lambda x: costs[range(10), x].sum(), [8] * 10, method=method, budget=600, batch_size=200, noisy=False, seed=0
+    )
+    assert result.fun < costs.min(axis=1).sum() + 0.1
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("noisy", [None, True])
 def test_the_largest_float_works_as_a_penalty(noisy):

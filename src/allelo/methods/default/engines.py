@@ -31,11 +31,12 @@ class SurrogateEngine(Engine):
     """
 
     def __init__(self, context: Context, settings: Settings, halving_budget: float) -> None:
-        super().__init__(Screening().jobs(context), start_cost=1)
+        super().__init__(map(self._counted, Screening().jobs(context)), start_cost=1)
         self.context = context
         self.settings = settings
         self.halving_budget = halving_budget
         self.weakness = (len(context.space) / settings.halving_variables) ** 2
+        self.out = 0  # its points that wait for a result
         self.best = -math.inf
         self.since_best = 0  # its calls since it found that value
         self.ties = 0  # its calls that only equalled its best value
@@ -49,13 +50,27 @@ class SurrogateEngine(Engine):
 
     def cost_of_a_record(self, share: float) -> float:
         """On many variables it also gives way when it stalls, which leaves room for an exact model."""
-        fading = ((self.context.stored + 1) / self._reach()) ** 4
+        length = self._discount() * self.context.stored
+        fading = ((length + 1) / self._reach()) ** 4
         return fading * super().cost_of_a_record(share) + self.weakness * self.since_best
+
+    def _counted(self, job: Job) -> Job:
+        self.out += 1
+        yield from job
+        self.out -= 1
+
+    def _discount(self) -> float:
+        """What a call counts for in the run's length. A wide batch counts only as the surrogate's part of it.
+
+        Once that part is out, calls count in full, which leaves the rest of the batch to the other engines.
+        """
+        part = self.settings.part_of_a_batch
+        return min(part / self.context.width, 1) if self.out < part else 1
 
     def _reach(self) -> float:
         context = self.context
         settings = self.settings
-        horizon = context.budget or settings.horizon * context.stored
+        horizon = self._discount() * (context.budget or settings.horizon * context.stored)
         tie_odds = self.ties / (max(self.calls - self.ties, 0) + FEW_RESULTS)
         reach = min(settings.reach, settings.reach_a_second * context.time_limit)
         reach /= 1 + (horizon / self.halving_budget) ** 2

@@ -31,6 +31,7 @@ class Settings:
     halving_budget: float = 3000  # and with such a budget, which shows that evaluations are cheap
     halving_budget_otherwise: float = 700  # with reals or several objectives, whose engines soon catch up
     horizon: float = 5  # a run without a budget is taken to go on for so many times its length so far
+    part_of_a_batch: int = 48  # points of a wider one that it keeps, since the other engines need many rounds
     reach_a_second: float = 20  # of a time limit, at most, so that the surrogate takes about a tenth of it
 
     without: tuple[str, ...] = ()  # engines to leave out, by their names as methods, for an ablation
