@@ -226,6 +226,13 @@ def test_failures_are_avoided_even_beside_the_optimum(recorded):
     assert np.mean([x["x"] > 0.5 for x in objective.calls]) < 0.4
 
 
+def test_a_value_that_always_fails_is_left_alone_once_the_optimum_is_found(recorded):
+    weights = np.random.default_rng(0).normal(size=40)
+    objective = recorded(lambda x: math.nan if x[0] else weights @ x)
+    minimize(objective, [2] * 40, 150)
+    assert np.mean([x[0] for x in objective.calls]) < 0.15
+
+
 def test_a_lone_success_leads_into_a_small_region_that_works():
     def objective(x):
         distance = math.dist(x.values(), [0.4, 0.6, 0.5, 0.3, 0.7, 0.5])

@@ -53,7 +53,8 @@ class Acquisition:
             means, deviations = self._predict(limit, rows, boldness)
             worth += np.logaddexp.reduce(log_cdf((means - targets[:, None]) / deviations))
         if success := self._models.success:
-            worth += success.log_chances(rows)
+            log_chances = success.log_chances(rows)
+            worth += log_chances + BARRIER * np.minimum(log_chances - np.log(self._models.settings.least_chance), 0)
         if len(self._pending):
             worth -= BARRIER * self._crowding(rows)
         return worth

@@ -40,6 +40,7 @@ class Settings:
     # Whether a point succeeds.
     success_nugget: float = 0.003  # small, or a lone success among failures would be put down to luck
     success_additive: float = 0.9  # large, since a value that fails often does so whatever the others are
+    least_chance: float = 0.05  # worth a call; or, once the optimum is found, only failing points would seem promising
     flakiness: float = 0.1  # the prior rate of failures that have no cause in the point,
     flakiness_weight: float = 5  # which counts as so many results
 
