@@ -49,12 +49,15 @@ class Jobs:
             self._enqueue(self._newest)
         return self.ready[0]
 
-    def propose(self, most: int, may_start: bool, overdraw: bool) -> tuple[RunningJob, Codes] | None:
-        """Up to `most` points from one job. As allowed, it starts a new job, or else draws past the generation."""
+    def propose(self, most: int, may_start: bool, overdraw: bool, cache: bool) -> tuple[RunningJob, Codes] | None:
+        """Up to `most` points from one job. As allowed, it starts a new job, or else draws past the generation.
+
+        With `cache`, compiled work gets the values of known points at once: a settled search proposes little else.
+        """
         context = self.context
         while (self.ready or may_start) and (job := self.current()):
             assert job.work is not None
-            points = _take(job.work, most)
+            points = self._take(job.work, most, cache)
             if not len(points) and job.work.done():  # it found nothing more to try
                 self.advance(job)
                 continue
@@ -100,6 +103,14 @@ class Jobs:
             goes_on = goes_on and not is_watched  # a job's next work may take only microseconds
         return True
 
+    def _take(self, work: Work, most: int, cache: bool) -> Codes:
+        if isinstance(work, Batch):
+            return work.propose_many(most)
+        if cache:
+            self.log.switch_to_kernels()
+        points = np.empty_like(work.points[:most])
+        return points[: loops.propose_rows(work, points, self.log.archive, cache)]
+
     def _direct_work(self, job: RunningJob) -> Work | None:
         """A job's work, if its rows have the type of the log's, and so can be evaluated with no copy."""
         return job.work if job.work is not None and job.work.points.dtype == self.log.space.dtype else None
@@ -136,13 +147,6 @@ class Jobs:
         if job.work is not None and not job.queued:
             job.queued = True
             self.ready.append(job)
-
-
-def _take(work: Work, most: int) -> Codes:
-    if isinstance(work, Batch):
-        return work.propose_many(most)
-    points = np.empty_like(work.points[:most])
-    return points[: loops.propose_rows(work, points)]
 
 
 def _give(work: Work, points: Codes, values: Floats, iterations: Ints) -> int:

@@ -74,14 +74,25 @@ def _call(callee: Callee, point: Codes) -> float:
 
 
 @lean
-def propose_rows(work: Work, points: Codes) -> int:
-    """Fill as many rows as the work can."""
-    for count in range(len(points)):
+def propose_rows(work: Work, points: Codes, archive: Archive, cache: bool) -> int:
+    """Fill as many rows as the work can. With `cache`, a known point is answered on the spot, unless the run stalls."""
+    tally = archive.tally[0]
+    count = 0
+    while count < len(points):
         proposed = propose(work)
         if proposed < 0:
-            return count
-        copy(work.points[proposed], points[count])
-    return len(points)
+            break
+        point = work.points[np.uint64(proposed)]
+        row = find(archive, point) if cache and tally["idle"] + 1 < PATIENCE else -1
+        if row < 0:
+            copy(point, points[count])
+            count += 1
+        else:
+            tally["idle"] += 1
+            absorb(work, point, fitness(archive.values[row]))
+            if done(work):
+                break
+    return count
 
 
 @lean
