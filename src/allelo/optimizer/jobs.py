@@ -53,11 +53,12 @@ class Jobs:
         """Up to `most` points from one job. As allowed, it starts a new job, or else draws past the generation.
 
         With `cache`, compiled work gets the values of known points at once: a settled search proposes little else.
+        A generational method does not, since a generation could then end without its callback.
         """
         context = self.context
         while (self.ready or may_start) and (job := self.current()):
             assert job.work is not None
-            points = self._take(job.work, most, cache)
+            points = self._take(job.work, most, cache and not self.generational)
             if not len(points) and job.work.done():  # it found nothing more to try
                 self.advance(job)
                 continue

@@ -125,13 +125,12 @@ class Search:
         """
         handouts: list[Handout] = []
         most = int(min(count + spare, self.room))
-        direct_cache = self.cache and not (self.space.has_rules or self.jobs.generational)
         while most > 0 and (count > 0 or self.jobs.ready) and not self.ending:
             if (handout := self._own_point()) is None:
                 if self._spent or self.halted == "time":
                     break
                 wanted = int(min(most, self._calls_until_repeat()))
-                if (proposal := self.jobs.propose(wanted, count > 0, overdraw and count > 0, direct_cache)) is None:
+                if (proposal := self.jobs.propose(wanted, count > 0, overdraw and count > 0, self.cache)) is None:
                     break
                 handout = self._filter(*proposal)
             if size := len(handout.points):
