@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from allelo.arrays import Codes
 from allelo.methods.annealing.chain import AHEAD, Metropolis, Statistics
 from allelo.methods.method import Context, Method
 from allelo.methods.moves import random_walker
@@ -55,13 +56,20 @@ class Annealer:
         length = int(min(length, walker.step + context.left / chains + 1))  # the last is cold when the budget ends
         stop = min(walker.step + max(self.one_pass // 2, length // STRETCHES, AHEAD), length)
         tally = context.archive.tally
-        yield Metropolis(*walker, context.stream, self.statistics, length, stop, context.noisy, context.floor, tally)
+        statistics = self._of_existing_variables(walker.point)
+        yield Metropolis(*walker, context.stream, statistics, length, stop, context.noisy, context.floor, tally)
         self.record = context.best
         context.updated(context.model)
         if stop < length:
             self.paused.append((walker, length))
         else:
             self._end_chain(walker)
+
+    def _of_existing_variables(self, point: Codes) -> Statistics:
+        """A change to a variable that does not exist is always accepted, so such changes would crowd out all others."""
+        variables = self.statistics.variables
+        existing = variables[self.context.space.active(point[None])[0, variables]]
+        return self.statistics._replace(variables=existing) if len(existing) else self.statistics
 
     def _end_chain(self, walker: Walker) -> None:
         self.steps += walker.step

@@ -14,7 +14,7 @@ from allelo.work.walk import KEPT, TRIAL
 
 HOT = 0.27  # the first temperature, over a typical loss
 COLD = 0.09  # the last one
-THAW = 40  # the temperature grows e-fold with so many proposals in a row that were all in the cache
+THAW = 12  # the temperature grows e-fold with so many known points in a row. More take time, and save no calls
 TYPICAL = 0.25  # the quantile of the losses that is typical. A low one is not misled by penalties
 TRACKING = 0.1  # the least step of its estimate, on a log scale
 FORGETTING = 0.3  # under noise, by how many temperatures each refusal lowers the kept value
