@@ -1,5 +1,7 @@
 """The sieve, annealing and the pyramid."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -84,3 +86,19 @@ def test_a_pass_tries_distinct_other_values_and_favours_none(size):
     assert {len(set(values)) for values in passes} == {min(size - 1, 32)}
     for kth_values in zip(*passes, strict=True):
         assert sorted(kth_values) == [0, *range(2, size)]
+
+
+@pytest.mark.parametrize(
+    "space",
+    [
+        allelo.Space(dict.fromkeys(range(41), range(4))),
+        allelo.Space({i: [0, 1, 2, 3] for i in range(41)}, when={i: {0: [i % 4]} for i in range(1, 41)}),
+    ],
+    ids=["ends of orders", "variables that do not exist"],
+)
+def test_annealing_under_noise_spends_few_calls_on_moves_that_change_nothing(space, recorded):
+    rng = np.random.default_rng(0)
+    costs = rng.normal(size=(41, 4))
+    objective = recorded(lambda x: sum(costs[cell] for cell in x.items()) + 0.1 * rng.normal())
+    allelo.minimize(objective, space, method="annealing", budget=1000, noisy=True, seed=0)
+    assert np.mean([a == b for a, b in itertools.pairwise(objective.calls)]) < 0.25

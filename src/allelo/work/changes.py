@@ -18,9 +18,11 @@ def tries_in_a_pass(sizes: Ints, ordered: Bools) -> Ints:
 
 @lean
 def other_value(stream: Stream, present: int, size: int, ordered: bool) -> int:
-    """A random one. At the end of an ordered variable it may be the present value."""
+    """A random one. A step off the end of an order gives way to any other value."""
     if ordered and size > 2:
-        return stride(present, size, below(stream, STRIDES), uniform(stream))
+        value = stride(present, size, below(stream, STRIDES), uniform(stream))
+        if value != present:
+            return value
     return other_choice(present, size, 0, uniform(stream))
 
 
