@@ -277,7 +277,7 @@ def test_an_exception_propagates_with_the_result_unless_caught(objective):
     with pytest.raises(KeyError, match="no such part") as raised:
         allelo.maximize(objective, [3] * 9, budget=500, start=[0] * 9, seed=0)
     assert raised.value.result.nfev >= 1
-    assert allelo.maximize(objective, [3] * 9, budget=500, catch=KeyError, seed=0).fun == 18
+    assert allelo.maximize(objective, [3] * 9, budget=150, catch=KeyError, seed=0).fun == 18
 
 
 def test_global_random_state_is_untouched_and_the_seed_repeats_a_run(method):

@@ -14,6 +14,7 @@ from allelo.work.work import Job
 
 PASSES = 5  # over all changes, in the first chain
 STRETCHES = 16  # jobs in a long chain
+THAW, THAW_WITH_RULES = 40, 12  # conditions and constraints are checked in Python, where a wasted proposal takes long
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Annealer:
         self.context = context
         self.statistics = Statistics.of(context.sizes, context.ordered)
         self.one_pass = len(self.statistics.variables)
+        self.thaw = THAW_WITH_RULES if context.space.has_rules else THAW
         self.steps = 0  # of the chains that have ended
         self.best_end = context.best  # the best value that a chain has ended at
         self.record = context.best  # of the run, when the last stretch ended
@@ -55,9 +57,18 @@ class Annealer:
         chains = math.ceil(context.width / AHEAD)
         length = int(min(length, walker.step + context.left / chains + 1))  # the last is cold when the budget ends
         stop = min(walker.step + max(self.one_pass // 2, length // STRETCHES, AHEAD), length)
-        tally = context.archive.tally
         statistics = self._of_existing_variables(walker.point)
-        yield Metropolis(*walker, context.stream, statistics, length, stop, context.noisy, context.floor, tally)
+        yield Metropolis(
+            *walker,
+            context.stream,
+            statistics,
+            length,
+            stop,
+            context.noisy,
+            context.floor,
+            context.archive.tally,
+            self.thaw,
+        )
         self.record = context.best
         context.updated(context.model)
         if stop < length:

@@ -14,7 +14,6 @@ from allelo.work.walk import KEPT, TRIAL
 
 HOT = 0.27  # the first temperature, over a typical loss
 COLD = 0.09  # the last one
-THAW = 12  # the temperature grows e-fold with so many known points in a row. More take time, and save no calls
 TYPICAL = 0.25  # the quantile of the losses that is typical. A low one is not misled by penalties
 TRACKING = 0.1  # the least step of its estimate, on a log scale
 FORGETTING = 0.3  # under noise, by how many temperatures each refusal lowers the kept value
@@ -64,6 +63,7 @@ class Metropolis(NamedTuple):
     noisy: bool
     floor: float  # values above it meet the limits
     tally: Record  # the archive's
+    thaw: int  # the temperature grows e-fold with so many proposals in a row that need no call
 
     def propose(self) -> int:
         """Draw changes by their acceptance rates, and add to the fewest while the move is likely to be accepted."""
@@ -94,7 +94,7 @@ class Metropolis(NamedTuple):
         if 0 < loss < np.inf and value > self.floor:
             _track_typical(statistics.losses, loss)
         heat = HOT * (COLD / HOT) ** (state["step"] / self.length)
-        heat *= np.exp(self.tally[0]["idle"] / THAW)
+        heat *= np.exp(self.tally[0]["idle"] / self.thaw)
         temperature = heat * statistics.losses[0]["typical"]
         chance = acceptance(loss, temperature)
         _count(statistics, self.points[KEPT], point, chance)
