@@ -36,7 +36,6 @@ class Annealer:
         self.context = context
         self.statistics = Statistics.of(context.sizes, context.ordered)
         self.one_pass = len(self.statistics.variables)
-        self.thaw = THAW_WITH_RULES if context.space.has_rules else THAW
         self.steps = 0  # of the chains that have ended
         self.best_end = context.best  # the best value that a chain has ended at
         self.record = context.best  # of the run, when the last stretch ended
@@ -58,17 +57,9 @@ class Annealer:
         length = int(min(length, walker.step + context.left / chains + 1))  # the last is cold when the budget ends
         stop = min(walker.step + max(self.one_pass // 2, length // STRETCHES, AHEAD), length)
         statistics = self._of_existing_variables(walker.point)
-        yield Metropolis(
-            *walker,
-            context.stream,
-            statistics,
-            length,
-            stop,
-            context.noisy,
-            context.floor,
-            context.archive.tally,
-            self.thaw,
-        )
+        tally = context.archive.tally
+        thaw = THAW_WITH_RULES if context.space.has_rules else THAW
+        yield Metropolis(*walker, context.stream, statistics, length, stop, context.noisy, context.floor, tally, thaw)
         self.record = context.best
         context.updated(context.model)
         if stop < length:
