@@ -10,6 +10,7 @@ from allelo.methods.account import Account
 from allelo.methods.method import Context, Method
 from allelo.methods.parts import sampler
 from allelo.optimizer import loops
+from allelo.trials.archive import Archive
 from allelo.trials.log import Log
 from allelo.work.batch import Batch
 from allelo.work.work import Job, Work
@@ -58,7 +59,8 @@ class Jobs:
         context = self.context
         while (self.ready or may_start) and (job := self.current()):
             assert job.work is not None
-            points = self._take(job.work, most, cache and not self.generational)
+            answers_known = cache and not self.generational and not self._runs_uncompiled(job)
+            points = _take(job.work, most, self.log.archive, answers_known)
             if not len(points) and job.work.done():  # it found nothing more to try
                 self.advance(job)
                 continue
@@ -104,14 +106,6 @@ class Jobs:
             goes_on = goes_on and not is_watched  # a job's next work may take only microseconds
         return True
 
-    def _take(self, work: Work, most: int, cache: bool) -> Codes:
-        if isinstance(work, Batch):
-            return work.propose_many(most)
-        if cache:
-            self.log.switch_to_kernels()
-        points = np.empty_like(work.points[:most])
-        return points[: loops.propose_rows(work, points, self.log.archive, cache)]
-
     def _direct_work(self, job: RunningJob) -> Work | None:
         """A job's work, if its rows have the type of the log's, and so can be evaluated with no copy."""
         return job.work if job.work is not None and job.work.points.dtype == self.log.space.dtype else None
@@ -148,6 +142,13 @@ class Jobs:
         if job.work is not None and not job.queued:
             job.queued = True
             self.ready.append(job)
+
+
+def _take(work: Work, most: int, archive: Archive, cache: bool) -> Codes:
+    if isinstance(work, Batch):
+        return work.propose_many(most)
+    points = np.empty_like(work.points[:most])
+    return points[: loops.propose_rows(work, points, archive, cache)]
 
 
 def _give(work: Work, points: Codes, values: Floats, iterations: Ints) -> int:
