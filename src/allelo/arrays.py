@@ -30,9 +30,9 @@ def starts(lengths: Ints) -> Ints:
     return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
 
 
-def other_codes(codes: Codes, sizes: Ints, shares: Floats) -> Floats:
-    """For each code, the one that lies so far along the others, from 0 to below 1."""
-    return np.asarray((np.floor(shares * (sizes - 1)) + codes + 1) % sizes)
+def other_code(code: Any, size: Any, share: Any) -> Any:
+    """The code that lies so far along the others, from 0 to below 1. It takes numbers, or arrays of them."""
+    return (np.int64(share * (size - 1)) + code + 1) % size
 
 
 def row_keys(points: Codes) -> list[bytes]:

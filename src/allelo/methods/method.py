@@ -92,6 +92,10 @@ class Context:
         """The points that differ from any one point in a single listed variable."""
         return int((self.sizes - 1).sum())
 
+    def catches_up(self, value: float, gain: float) -> bool:
+        """Whether a local search would pass the best value, if it gained so much more. If not, it should restart."""
+        return gain > self.best - value
+
     def best_point(self) -> Codes:
         """To search on from. Variables that do not exist in it are drawn at random."""
         return self.redraw_inactive(self.archive.champion())

@@ -9,10 +9,11 @@ from allelo.arrays import Codes
 from allelo.methods.bisection import shortest_prefix
 from allelo.methods.method import Context, Method
 from allelo.methods.moves import try_nearby, try_points, until_a_record, values_to_try
+from allelo.methods.waiting import Running
 from allelo.work.batch import values_of
 from allelo.work.work import Job, Work
 
-PATIENCE = 12  # batches to wait for the last tests, whose values may never be told
+PATIENCE = 12  # rounds to wait for the last tests, whose values may never be told
 HITS_IN_A_GROUP = 0.65  # changes that matter, on average. A test tells most when about half of the tests tie
 MEMORY = 0.9  # what is left of the counts after each change that matters
 
@@ -48,17 +49,16 @@ class Sifting:
         self.tested = 1.0  # changes, with older ones fading
         self.hits = 0.5  # those of them that mattered
         self.largest_effect = 0.0
-        self.running = 0  # tests
+        self.tests = Running(context)
 
     def jobs(self) -> Iterator[Job]:
         context = self.context
-        waited = 0
-        while self.queue or (self.running and waited < PATIENCE * context.width):
-            if self.queue:
-                waited = 0
-                yield self._test([self.queue.popleft() for _ in range(self._group_size())])
-            else:
-                waited += 1
+        while self.queue:
+            group = [self.queue.popleft() for _ in range(self._group_size())]
+            yield self.tests.counted(self._test(group))
+            for _ in self.tests.wait(PATIENCE):
+                if self.queue:  # a test that is under way may also add to it
+                    break
                 yield try_nearby(context)
         yield try_points(self.point[None].copy())  # gains made side by side have not been evaluated together
         context.updated(context.model)
@@ -69,7 +69,6 @@ class Sifting:
         return min(ideal, fair)
 
     def _test(self, group: list[int]) -> Job:
-        self.running += 1
         base = self.point
         changes = [(i, self._untried_values(i)[-1]) for i in group]
         before, after = yield from values_of([base, _changed(base, changes)])
@@ -89,7 +88,6 @@ class Sifting:
             yield from self._tune(base, changes[: first + 1], before, after)
             self._note_ties(base, group[:first])
             self._drift(base, changes[:first])
-        self.running -= 1
 
     def _untried_values(self, i: int) -> list[int]:
         if not self.untried.get(i):
@@ -109,7 +107,7 @@ class Sifting:
             return [not _tie(before, value) for value in found]
 
         def workers() -> int:
-            return max(self.context.width // self.running, 1)
+            return max(self.context.width // self.tests.count, 1)
 
         length = yield from shortest_prefix(len(changes), move_the_value, workers)
         return length - 1, values[length]

@@ -1,4 +1,4 @@
-"""For an engine whose next step needs the results of all its jobs."""
+"""For an engine whose next step depends on whether its jobs have ended."""
 
 from collections.abc import Iterable, Iterator
 
@@ -6,20 +6,30 @@ from allelo.methods.method import Context
 from allelo.work.work import Job
 
 
-def to_their_end(context: Context, jobs: Iterable[Job], rounds: int) -> Iterator[Job | None]:
-    """The jobs, and then None for as long as any of them is running.
+class Running:
+    """Counts the jobs that are under way."""
 
-    A result may never come, so it waits for at most so many `rounds`, in each of which every slot gives a result.
-    """
-    running = 0
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.count = 0
 
-    def counted(job: Job) -> Job:
-        nonlocal running
-        running += 1
+    def counted(self, job: Job) -> Job:
+        self.count += 1
         yield from job
-        running -= 1
+        self.count -= 1
 
-    yield from map(counted, jobs)
-    deadline = context.stored + rounds * context.width
-    while running and context.stored < deadline:
-        yield None
+    def wait(self, rounds: int) -> Iterator[None]:
+        """None, for as long as any job is running.
+
+        A result may never come, so it waits for at most so many `rounds`, in each of which every slot gives a result.
+        """
+        deadline = self.context.stored + rounds * self.context.width
+        while self.count and self.context.stored < deadline:
+            yield None
+
+
+def to_their_end(context: Context, jobs: Iterable[Job], rounds: int) -> Iterator[Job | None]:
+    """The jobs, and then a wait for them of at most so many rounds."""
+    running = Running(context)
+    yield from map(running.counted, jobs)
+    yield from running.wait(rounds)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from allelo.arrays import Bools, Codes, Floats, Ints, code_type, other_codes
+from allelo.arrays import Bools, Codes, Floats, Ints, code_type, other_code
 from allelo.space.choices import Choices
 from allelo.space.interval import Interval
 from allelo.space.scale import Scale
@@ -75,7 +75,7 @@ class Geometry:
             return points.copy()
         changing = rng.random(points.shape) < (changes - 1) / len(self)
         changing[np.arange(len(points)), rng.choice(movable, len(points))] = True
-        others = other_codes(points, self.sizes, rng.random(points.shape))
+        others = other_code(points, self.sizes, rng.random(points.shape))
         if self.ordered.any():
             finest = np.where(self.continuous, FINEST_STEP, 1 / self.sizes)
             steps = finest ** rng.random(points.shape) * rng.choice([-1, 1], points.shape)

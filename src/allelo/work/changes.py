@@ -3,7 +3,7 @@
 import numpy as np
 from numba.extending import register_jitable
 
-from allelo.arrays import Bools, Ints
+from allelo.arrays import Bools, Ints, other_code
 from allelo.kernels.jit import LEAN, PART, lean
 from allelo.kernels.random import Stream, below, uniform
 
@@ -23,7 +23,7 @@ def other_value(stream: Stream, present: int, size: int, ordered: bool) -> int:
         value = stride(present, size, below(stream, STRIDES), uniform(stream))
         if value != present:
             return value
-    return other_choice(present, size, 0, uniform(stream))
+    return int(other_code(present, size, uniform(stream)))
 
 
 def takes_strides(size: int, ordered: bool) -> bool:
@@ -56,5 +56,5 @@ def stride(present: int, size: int, k: int, jitter: float) -> int:
 
 
 # Kernels call these, and so does the sieve, which compiles nothing.
-for _function in (takes_strides, count_tries, value_to_try, other_choice, stride):
+for _function in (takes_strides, count_tries, value_to_try, other_code, other_choice, stride):
     register_jitable(**LEAN | PART)(_function)

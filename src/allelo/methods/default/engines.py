@@ -11,6 +11,7 @@ from allelo.methods.factors.factors import ExactModel, models_in_turn
 from allelo.methods.method import Context
 from allelo.methods.screening.screening import Screening
 from allelo.methods.sieve import Sifting
+from allelo.methods.waiting import Running
 from allelo.work.work import Job
 
 FEW_RESULTS = 5  # so many ties may be chance
@@ -31,12 +32,12 @@ class SurrogateEngine(Engine):
     """
 
     def __init__(self, context: Context, settings: Settings, halving_budget: float) -> None:
-        super().__init__(map(self._counted, Screening().jobs(context)), start_cost=1)
+        self.out = Running(context)  # each of its jobs is one point
+        super().__init__(map(self.out.counted, Screening().jobs(context)), start_cost=1)
         self.context = context
         self.settings = settings
         self.halving_budget = halving_budget
         self.weakness = (len(context.space) / settings.halving_variables) ** 2
-        self.out = 0  # its points that wait for a result
         self.best = -math.inf
         self.since_best = 0  # its calls since it found that value
         self.ties = 0  # its calls that only equalled its best value
@@ -54,18 +55,13 @@ class SurrogateEngine(Engine):
         fading = ((length + 1) / self._reach()) ** 4
         return fading * super().cost_of_a_record(share) + self.weakness * self.since_best
 
-    def _counted(self, job: Job) -> Job:
-        self.out += 1
-        yield from job
-        self.out -= 1
-
     def _discount(self) -> float:
         """What a call counts for in the run's length. A wide batch counts only as the surrogate's part of it.
 
         Once that part is out, calls count in full, which leaves the rest of the batch to the other engines.
         """
         part = self.settings.part_of_a_batch
-        return min(part / self.context.width, 1) if self.out < part else 1
+        return min(part / self.context.width, 1) if self.out.count < part else 1
 
     def _reach(self) -> float:
         context = self.context

@@ -6,7 +6,7 @@ from collections.abc import Generator, Iterable, Sequence
 
 import numpy as np
 
-from allelo.arrays import Codes, Ints, other_codes
+from allelo.arrays import Codes, Ints, other_code
 from allelo.methods.factors.scale import Scale
 from allelo.methods.factors.terms import Changes, Scope, Terms
 from allelo.methods.factors.tolerance import Tolerance
@@ -47,8 +47,8 @@ class Prober:
     def random_changes(self, variables: Ints) -> Ints:
         """A change to each of some variables, leaving out those that are known to fail."""
         shares = self.context.rng.random(len(variables))
-        codes = other_codes(self.terms.anchor[variables], self.context.sizes[variables], shares)
-        cells = self.terms.table.offsets[variables] + codes.astype(np.int64)
+        codes = other_code(self.terms.anchor[variables], self.context.sizes[variables], shares)
+        cells = self.terms.table.offsets[variables] + codes
         return np.asarray(cells[~self.fails_alone[cells]])
 
     def mispredicts(self, changes: list[int] | Ints, values: dict[bytes, float]) -> Generator[Work, None, bool]:

@@ -65,7 +65,7 @@ class CoordinateClimb:
             yield from to_their_end(self.context, map(self._improve, order), LONGEST_JOB)
             values.append(self.value)
             self.context.updated(self.context.model)
-            if len(values) > PATIENCE and not self.value - values[0] > (self.context.best - self.value) / 2:
+            if len(values) > PATIENCE and not self.context.catches_up(self.value, 2 * (self.value - values[0])):
                 return
 
     def start(self) -> Job:

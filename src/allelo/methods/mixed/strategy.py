@@ -89,7 +89,7 @@ class Descent:
         deviations = self.distribution.gaussian.deviations
         converged = len(deviations) > 0 and deviations.max() < PRECISION
         level = later <= earlier and top <= tops[0].max()
-        slow = not self.context.noisy and top - earlier < (self.context.best - top) / 2
+        slow = not (self.context.noisy or self.context.catches_up(top, 2 * (top - earlier)))
         return bool(converged or level or slow)
 
     def generation(self) -> Job:

@@ -83,7 +83,7 @@ class Descent:
 
         moved = np.ptp(space.positions(np.array([base, self.point])), axis=0)
         self.steps = np.minimum(np.maximum(moved, steps / SHRINKING), LONGEST_STEP)
-        catches_up = PATIENCE * (self.value - before) > context.best - self.value
+        catches_up = context.catches_up(self.value, PATIENCE * (self.value - before))
         can_refine = (self.numeric & movable & (steps > shortest)).any() and self.value == context.best > -np.inf
         self.stalled = not (catches_up or can_refine)
         context.updated(context.model)
