@@ -66,7 +66,7 @@ class Context:
 
     def restarted(self, tick: float, calls_ago: int = 0) -> None:
         """Note for `Result.drift` that a fresh model began, and how much drift each of its calls adds."""
-        self.drift.append((int(self._log.tally["calls"]) - calls_ago, tick))
+        self.drift.append((self.calls - calls_ago, tick))
 
     @property
     def best(self) -> float:
@@ -78,9 +78,14 @@ class Context:
         return self._log.stored
 
     @property
+    def calls(self) -> int:
+        """The length of the run so far. Results that were known cost no call."""
+        return int(self._log.tally["calls"])
+
+    @property
     def left(self) -> float:
         """The calls that the budget still allows."""
-        return (self.budget or np.inf) - int(self._log.tally["calls"])
+        return (self.budget or np.inf) - self.calls
 
     @property
     def since_record(self) -> int:

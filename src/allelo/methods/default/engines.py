@@ -51,7 +51,7 @@ class SurrogateEngine(Engine):
 
     def cost_of_a_record(self, share: float) -> float:
         """On many variables it also gives way when it stalls, which leaves room for an exact model."""
-        length = self._discount() * self.context.stored
+        length = self._discount() * self.context.calls
         fading = ((length + 1) / self._reach()) ** 4
         return fading * super().cost_of_a_record(share) + self.weakness * self.since_best
 
@@ -66,7 +66,7 @@ class SurrogateEngine(Engine):
     def _reach(self) -> float:
         context = self.context
         settings = self.settings
-        horizon = self._discount() * (context.budget or settings.horizon * context.stored)
+        horizon = self._discount() * (context.budget or settings.horizon * context.calls)
         tie_odds = self.ties / (max(self.calls - self.ties, 0) + FEW_RESULTS)
         reach = min(settings.reach, settings.reach_a_second * context.time_limit)
         reach /= 1 + (horizon / self.halving_budget) ** 2

@@ -67,7 +67,7 @@ class Scheduler:
         self.engines = engines
         self.settings = settings
         self.record = context.best
-        self.stored = context.stored
+        self.calls = context.calls
 
     def jobs(self) -> Iterator[Job]:
         while self.engines:
@@ -91,10 +91,10 @@ class Scheduler:
         return 0 if self.context.noisy else sum(engine.level < other.level < math.inf for other in self.engines)
 
     def _take_stock(self) -> None:
-        kept = ((self.stored + 1) / (self.context.stored + 1)) ** self.settings.fading
+        kept = ((self.calls + 1) / (self.context.calls + 1)) ** self.settings.fading
         for engine in self.engines:
             engine.recent_calls *= kept
             engine.recent_records *= kept
             engine.recent_records += engine.settle(self.settings.window) > self.record
         self.record = self.context.best
-        self.stored = self.context.stored
+        self.calls = self.context.calls
