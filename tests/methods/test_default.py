@@ -232,3 +232,15 @@ def test_a_sum_leaves_the_exact_model_at_work():
         lambda x: problem(np.fromiter(x.values(), int)[1:]), space, method=QUICK, budget=900, seed=0
     )
     assert result.fun == problem.optimum
+
+
+def test_thousands_of_known_results_do_not_retire_the_surrogate():
+    rng = np.random.default_rng(0)
+    costs = rng.normal(size=(20, 5))
+
+    def cost(x):
+        return costs[range(20), x].sum()
+
+    known = [(x, cost(x)) for x in rng.integers(5, size=(4000, 20))]
+    result = allelo.minimize(cost, [5] * 20, known=known, budget=20, seed=0)
+    assert result.fun < costs.min(axis=1).sum() + 1 < min(value for _, value in known) - 4

@@ -30,10 +30,12 @@ class Program:
         self.rows: list[tuple[dict[int, float], float, float]] = []  # coefficients by unknown, and two bounds
         self.exists: dict[int, int] = {}  # by variable
         self.unknowns: dict[int, list[int]] = {}  # by variable: one for each value, or the one for a continuous value
-        for each in space.sums:
-            costs = zip((k for i in each.listed.tolist() for k in self._variable(i)), each.costs.tolist(), strict=True)
-            weights = zip((self._variable(i)[0] for i in each.continuous.tolist()), each.weights.tolist(), strict=True)
-            self.rows.append((dict([*costs, *weights]), each.least, each.most))
+        sums = space.sums
+        for k in range(len(sums)):
+            terms = sums.terms_of(k)
+            unknowns = [unknown for i in sums.variable_of[terms].tolist() for unknown in self._variable(i)]
+            costs = sums.costs[sums.offsets[terms.start] : sums.offsets[terms.stop]].tolist()
+            self.rows.append((dict(zip(unknowns, costs, strict=True)), sums.least[k], sums.most[k]))
 
     def solve(self, rng: np.random.Generator, near: Codes) -> Codes | None:
         """A point that meets the sums and keeps much of another, or None if the solver gave up."""

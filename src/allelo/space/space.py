@@ -14,7 +14,7 @@ from allelo.space import conditions
 from allelo.space.geometry import Geometry
 from allelo.space.program import Impossible, Program
 from allelo.space.repair import Repair
-from allelo.space.sums import BoundedSum, Count, Sum
+from allelo.space.sums import Count, Sum, Sums
 from allelo.space.variables import Variable, declared, sized, values_to_copy
 
 type Point = Any  # a dict in a named space, an int64 array of codes in a list of sizes
@@ -59,7 +59,7 @@ class Space(Geometry):
             raise TypeError("constraints must be a list of Sums, Counts and functions")
         rules = list(constraints)
         sums = [rule for rule in rules if isinstance(rule, Sum | Count)]
-        self.sums = [BoundedSum(rule, rule.terms(self.variables, self.index)) for rule in sums]
+        self.sums = Sums(sums, self.variables, self.index)
         self.tests = [rule for rule in rules if not isinstance(rule, Sum | Count)]
         for test in self.tests:
             checks.function("each of the constraints, if not a Sum or a Count,", test)
@@ -138,10 +138,7 @@ class Space(Geometry):
 
     def meets_sums(self, points: Codes, active: Bools | None = None) -> Bools:
         active = self.active(points) if active is None else active
-        met = np.ones(len(points), bool)
-        for each in self.sums:
-            met &= each.holds(points, active)
-        return met
+        return np.asarray(self.sums.hold(points, active).all(axis=1)) if self.sums else np.ones(len(points), bool)
 
     def allows(self, points: Codes) -> Bools:
         if not (self.sums or self.tests):
@@ -160,13 +157,11 @@ class Space(Geometry):
 
     def breach(self, point: Codes) -> str:
         """For a message: why a point is not allowed."""
-        points, active = point[None], self.active(point[None])
-        for each in self.sums:
-            if gap := each.gaps(points, active)[0]:
-                names = ", ".join(str(self.names[i]) for i in sorted([*each.listed, *each.continuous]))
-                total = each.totals(points, active)[0][0]
-                bound = f"at {'least' if gap > 0 else 'most'} {total + gap:.12g}"
-                return f"the sum over {names:.200} is {total:.12g}, and must be {bound}"
+        totals, gaps = self.sums.totals_and_gaps(point[None], self.active(point[None]))
+        for k in np.flatnonzero(gaps[0]).tolist():
+            names = ", ".join(str(self.names[i]) for i in sorted(self.sums.variable_of[self.sums.terms_of(k)]))
+            bound = f"at least {self.sums.least[k]:.12g}" if gaps[0, k] > 0 else f"at most {self.sums.most[k]:.12g}"
+            return f"the sum over {names:.200} is {totals[0, k]:.12g}, and must be {bound}"
         return "it is a forbidden combination"
 
     def repair(self, rng: np.random.Generator, points: Codes) -> None:

@@ -1,6 +1,5 @@
 """Constraints that bound a sum over the variables."""
 
-import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -77,39 +76,64 @@ class Count:
         return terms
 
 
-class BoundedSum:
-    """A `Sum` or a `Count` over rows of entries."""
+class Sums:
+    """All of a space's `Sum`s and `Count`s, as one list of terms. A term is what one variable adds to one sum.
 
-    def __init__(self, declared: Sum | Count, terms: Terms) -> None:
-        self.least = -math.inf if declared.at_least is None else float(declared.at_least)
-        self.most = math.inf if declared.at_most is None else float(declared.at_most)
-        tables = {i: term for i, term in terms.items() if isinstance(term, np.ndarray)}
-        self.listed: Ints = np.array(list(tables), np.int64)
-        self.offsets = starts(np.array([len(table) for table in tables.values()], np.int64))
-        self.costs: Floats = np.concatenate([np.empty(0), *tables.values()])  # of the listed variables, end to end
-        self.continuous: Ints = np.array([i for i in terms if i not in tables], np.int64)
-        self.weights: Floats = np.array([terms[i] for i in self.continuous.tolist()], float)
+    Its methods take rows of entries and which of them exist, and give a row for each point and a column for each sum.
 
-    def listed_costs(self, points: Codes, active: Bools) -> Floats:
-        cells = self.offsets[:-1] + points.take(self.listed, axis=1).astype(np.intp)
-        return self.costs[cells] * active.take(self.listed, axis=1)
+    Attributes:
+        least, most: The bounds of each sum.
+        first_terms: Where each sum's terms begin.
+        sum_of, variable_of, listed: For each term, its sum, its variable, and whether that has listed values.
+        costs: The terms' costs by code, end to end. A continuous variable has just its weight.
+        offsets: Where each term's costs begin.
+    """
+
+    def __init__(self, rules: list[Sum | Count], variables: Sequence[Variable], index: Index) -> None:
+        terms = [rule.terms(variables, index) for rule in rules]
+        tables = [np.atleast_1d(table) for each in terms for table in each.values()]
+        self.least: Floats = np.array([-np.inf if rule.at_least is None else rule.at_least for rule in rules], float)
+        self.most: Floats = np.array([np.inf if rule.at_most is None else rule.at_most for rule in rules], float)
+        self.first_terms = starts(np.array([len(each) for each in terms], np.int64))
+        self.sum_of: Ints = np.repeat(np.arange(len(rules)), np.diff(self.first_terms))
+        self.variable_of: Ints = np.array([i for each in terms for i in each], np.int64)
+        self.listed: Bools = np.array([not variables[i].continuous for each in terms for i in each], bool)
+        self.costs: Floats = np.concatenate([np.empty(0), *tables])
+        self.offsets = starts(np.array([len(table) for table in tables], np.int64))
+
+    def __len__(self) -> int:
+        return len(self.least)
+
+    def terms_of(self, k: int) -> slice:
+        return slice(self.first_terms[k], self.first_terms[k + 1])
+
+    def weights(self, variables: int) -> Floats:
+        """Of the continuous variables: a row for each sum, and a column for each variable."""
+        terms = np.flatnonzero(~self.listed)
+        weights = np.zeros((len(self), variables))
+        weights[self.sum_of[terms], self.variable_of[terms]] = self.costs[self.offsets[terms]]
+        return weights
 
     def totals(self, points: Codes, active: Bools) -> tuple[Floats, Floats]:
-        """Each point's sum, and how far rounding may have moved it."""
-        terms = self.listed_costs(points, active)
-        if len(self.continuous):
-            terms = np.hstack([terms, self.weights * points[:, self.continuous] * active[:, self.continuous]])
-        sizes = abs(terms).sum(axis=1)
-        return terms.sum(axis=1), np.minimum(ROUNDING * sizes, 0.25 + sizes / 2**52)  # whole numbers add exactly
+        """The sums, and how far rounding may have moved them."""
+        entries = points.take(self.variable_of, axis=1)
+        terms = self.costs[self.offsets[:-1] + (entries * self.listed).astype(np.intp)]
+        np.multiply(terms, entries, out=terms, where=~self.listed)
+        terms *= active.take(self.variable_of, axis=1)
+        totals = np.add.reduceat(terms, self.first_terms[:-1], axis=1)
+        sizes = np.add.reduceat(abs(terms), self.first_terms[:-1], axis=1)
+        return totals, np.minimum(ROUNDING * sizes, 0.25 + sizes / 2**52)  # whole numbers add exactly
 
-    def holds(self, points: Codes, active: Bools) -> Bools:
+    def totals_and_gaps(self, points: Codes, active: Bools) -> tuple[Floats, Floats]:
+        """A gap is what a sum must gain to lie within its bounds: 0 if it does, and negative if it is too high."""
         totals, rounding = self.totals(points, active)
-        return np.asarray((totals + rounding >= self.least) & (totals - rounding <= self.most))
+        return totals, np.where(self._within(totals, rounding), 0, totals.clip(self.least, self.most) - totals)
 
-    def gaps(self, points: Codes, active: Bools) -> Floats:
-        """What each point's sum must gain to lie within the bounds: 0 if it does, and negative if it is too high."""
-        totals, _ = self.totals(points, active)
-        return np.where(self.holds(points, active), 0, np.clip(totals, self.least, self.most) - totals)
+    def hold(self, points: Codes, active: Bools) -> Bools:
+        return self._within(*self.totals(points, active))
+
+    def _within(self, totals: Floats, rounding: Floats) -> Bools:
+        return np.asarray((totals + rounding >= self.least) & (totals - rounding <= self.most))
 
 
 def _costs(variable: Variable, weight: Any) -> Floats | float:

@@ -46,12 +46,11 @@ def _round(values: Floats, decimals: Ints) -> Floats:
 
 def _nudged(space: Space, point: Codes, reals: Ints, decimals: Ints) -> list[Codes]:
     """Copies in which one value takes up what the rounding of all has added to a sum."""
+    _, (gaps,) = space.sums.totals_and_gaps(point[None], space.active(point[None]))
     copies = []
-    for bounded in space.sums:
-        gap = bounded.gaps(point[None], space.active(point[None]))[0]
-        for i, weight in zip(bounded.continuous.tolist(), bounded.weights.tolist(), strict=True):
-            if gap and weight and i in reals:
-                copy = point.copy()
-                copy[i] = round(float(point[i] + gap / weight), int(decimals.max()))
-                copies.append(copy)
+    for gap, weights in zip(gaps.tolist(), space.sums.weights(len(space)), strict=True):
+        for i in reals[weights[reals] != 0] if gap else ():
+            copy = point.copy()
+            copy[i] = round(float(point[i] + gap / weights[i]), int(decimals.max()))
+            copies.append(copy)
     return [copy for copy in copies if ((space.lowest <= copy) & (copy <= space.highest)).all()]
