@@ -48,3 +48,11 @@ def test_the_default_finds_the_cheapest_assignment_of_jobs_to_workers():
     least = costs[linear_sum_assignment(costs)].sum()
     result = allelo.minimize(lambda x: costs[range(9), x].sum(), teams(9, 1), target=least + 1e-9, budget=120, seed=0)
     assert result.stop_reason == "target"
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_cap_in_bytes_beside_a_sum_over_a_real_overflows_nothing():
+    rules = [Sum({"share": 1}, at_most=0.5), Sum({"memory": 1}, at_most=2e9)]
+    space = Space({"share": allelo.Real(0, 1), "memory": [1e9, 2e9, 4e9]}, rules)
+    best = allelo.maximize(lambda x: x["share"] + x["memory"] / 1e9, space, budget=15, seed=0).x
+    assert best == {"share": pytest.approx(0.5), "memory": 2e9}

@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 
 from allelo.arrays import Codes
 from allelo.methods.bisection import shortest_prefix
@@ -56,9 +57,7 @@ class Sifting:
         while self.queue:
             group = [self.queue.popleft() for _ in range(self._group_size())]
             yield self.tests.counted(self._test(group))
-            for _ in self.tests.wait(PATIENCE):
-                if self.queue:  # a test that is under way may also add to it
-                    break
+            for _ in takewhile(lambda _: not self.queue, self.tests.wait(PATIENCE)):  # a test may add to the queue
                 yield try_nearby(context)
         yield try_points(self.point[None].copy())  # gains made side by side have not been evaluated together
         context.updated(context.model)

@@ -138,7 +138,11 @@ class Space(Geometry):
 
     def meets_sums(self, points: Codes, active: Bools | None = None) -> Bools:
         active = self.active(points) if active is None else active
-        return np.asarray(self.sums.hold(points, active).all(axis=1)) if self.sums else np.ones(len(points), bool)
+        met = np.ones(len(points), bool)
+        for rows in self.sums.chunks(len(points)) if self.sums else ():
+            _, gaps = self.sums.totals_and_gaps(points[rows], active[rows])
+            met[rows] = ~gaps.any(axis=1)
+        return met
 
     def allows(self, points: Codes) -> Bools:
         if not (self.sums or self.tests):
@@ -166,7 +170,7 @@ class Space(Geometry):
 
     def repair(self, rng: np.random.Generator, points: Codes) -> None:
         """Change points in place to meet the sums. If that fails for them all, a solver mends one."""
-        if not self.sums or not len(points) or len(self._repair(rng, points)) < len(points):
+        if not self.sums or not len(points) or self._repair(rng, points) < len(points):
             return
         if (solved := self._program.solve(rng, points[0])) is not None:
             points[0] = solved

@@ -14,6 +14,7 @@ from allelo.space.variables import Variable
 type Index = Callable[[Hashable, str], int]  # gives the place of a named variable
 type Terms = dict[int, Floats | float]  # by variable: a cost for each code, or the weight of a continuous one
 ROUNDING = 1e-13  # of the terms' sizes: 0.1 + 0.2 is at most 0.3
+CHUNK = 2**17  # terms, over all points
 
 
 @dataclass(frozen=True)
@@ -107,6 +108,11 @@ class Sums:
     def terms_of(self, k: int) -> slice:
         return slice(self.first_terms[k], self.first_terms[k + 1])
 
+    def chunks(self, points: int) -> list[slice]:
+        """Of so many points. Taking one at a time bounds the memory that their terms need."""
+        size = CHUNK // len(self.sum_of) + 1
+        return [slice(first, first + size) for first in range(0, points, size)]
+
     def weights(self, variables: int) -> Floats:
         """Of the continuous variables: a row for each sum, and a column for each variable."""
         terms = np.flatnonzero(~self.listed)
@@ -127,13 +133,8 @@ class Sums:
     def totals_and_gaps(self, points: Codes, active: Bools) -> tuple[Floats, Floats]:
         """A gap is what a sum must gain to lie within its bounds: 0 if it does, and negative if it is too high."""
         totals, rounding = self.totals(points, active)
-        return totals, np.where(self._within(totals, rounding), 0, totals.clip(self.least, self.most) - totals)
-
-    def hold(self, points: Codes, active: Bools) -> Bools:
-        return self._within(*self.totals(points, active))
-
-    def _within(self, totals: Floats, rounding: Floats) -> Bools:
-        return np.asarray((totals + rounding >= self.least) & (totals - rounding <= self.most))
+        holds = (totals + rounding >= self.least) & (totals - rounding <= self.most)
+        return totals, np.where(holds, 0, totals.clip(self.least, self.most) - totals)
 
 
 def _costs(variable: Variable, weight: Any) -> Floats | float:

@@ -48,9 +48,10 @@ def _nudged(space: Space, point: Codes, reals: Ints, decimals: Ints) -> list[Cod
     """Copies in which one value takes up what the rounding of all has added to a sum."""
     _, (gaps,) = space.sums.totals_and_gaps(point[None], space.active(point[None]))
     copies = []
-    for gap, weights in zip(gaps.tolist(), space.sums.weights(len(space)), strict=True):
-        for i in reals[weights[reals] != 0] if gap else ():
+    weights = space.sums.weights(len(space))
+    for k in np.flatnonzero(gaps):
+        for i in reals[weights[k, reals] != 0]:
             copy = point.copy()
-            copy[i] = round(float(point[i] + gap / weights[i]), int(decimals.max()))
+            copy[i] = round(float(point[i] + gaps[k] / weights[k, i]), int(decimals.max()))
             copies.append(copy)
     return [copy for copy in copies if ((space.lowest <= copy) & (copy <= space.highest)).all()]

@@ -91,10 +91,11 @@ class Scheduler:
         return 0 if self.context.noisy else sum(engine.level < other.level < math.inf for other in self.engines)
 
     def _take_stock(self) -> None:
-        kept = ((self.calls + 1) / (self.context.calls + 1)) ** self.settings.fading
+        calls = max(self.context.calls, self.calls)  # those of an outage are given back
+        kept = ((self.calls + 1) / (calls + 1)) ** self.settings.fading
         for engine in self.engines:
             engine.recent_calls *= kept
             engine.recent_records *= kept
             engine.recent_records += engine.settle(self.settings.window) > self.record
         self.record = self.context.best
-        self.calls = self.context.calls
+        self.calls = calls
