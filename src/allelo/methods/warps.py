@@ -18,10 +18,10 @@ def normal_scores(values: Floats) -> Floats:
     return standard(shares**0.14 - (1 - shares) ** 0.14)  # Tukey's approximation of the quantile, up to a factor
 
 
-def ranked(values: Floats) -> Floats:
-    """Half normal scores, and half the values above the worst third, which matter most."""
-    heights = np.maximum(values, np.sort(values)[len(values) // 3])
-    return standard(normal_scores(values) + standard(heights))
+def ranked(values: Floats, worst: float = 0.2, weight: float = 0.5) -> Floats:
+    """Normal scores, plus a `weight` of the values themselves above the `worst` share, where they matter most."""
+    heights = np.maximum(values, np.sort(values)[int(worst * len(values))])
+    return standard(normal_scores(values) + weight * standard(heights))
 
 
 def standard(values: Floats) -> Floats:
@@ -33,13 +33,13 @@ def standard(values: Floats) -> Floats:
 
 
 def logarithmic(values: Floats) -> Floats:
-    """The logarithm of the gap to the best plus the median gap, for losses that span orders of magnitude."""
+    """The logarithm of the gap to the best plus most of the median gap, for losses of very different sizes."""
     gaps = values.max() - values
     positive = np.sort(gaps[gaps > 0])
-    return standard(-np.log(gaps + positive[len(positive) // 2])) if len(positive) else gaps
+    return standard(-np.log(gaps + 0.7 * positive[len(positive) // 2])) if len(positive) else gaps
 
 
-WARPS = ranked, standard, logarithmic
+WARPS: tuple[Warp, ...] = ranked, standard, logarithmic
 
 
 @np.errstate(over="ignore")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -19,7 +20,8 @@ EXPLOITING = 7  # one point in so many tries for the optimum
 FIRST = 10  # random points before there is a model
 MOST_GENES = 2**22  # points times variables that are fitted
 REGROUPING = 1.15  # the growth of the data after which the groups are learned afresh, so that no false alarm lasts
-WARPS = standard, ranked  # effects add up in the values themselves, but one penalty would swamp them all
+# Effects add up in the values themselves, but one penalty would swamp them all.
+WARPS: tuple[Warp, ...] = standard, partial(ranked, worst=1 / 3, weight=1)
 
 
 @dataclass(frozen=True)

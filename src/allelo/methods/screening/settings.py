@@ -6,16 +6,16 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Settings:
     # The results that the models hold.
-    first: int = 4  # points before there is a model; even so few predict better than chance
+    first: int = 3  # points before there is a model; even so few predict better than chance
     most: int = 250  # fitting takes their number cubed
     best_share: float = 0.3  # of those are the best results, and the rest are the newest
     growth: float = 0.15  # of the results between fits, since one more result changes little
-    fit_steps: int = 5  # each fit goes on from the last, so a few are enough
+    fit_steps: int = 4  # each fit goes on from the last, so a few are enough
 
     # The prior distance between two points, squared. At 1, their correlation is 0.4.
-    total_weight: float = 1.0  # when all variables differ; near 1, effects mostly add up
-    smooth: float = 0.6  # from end to end of an order, as a multiple of a change of choice
-    rough: float = 0.063  # the same, for the part that grows linearly, and so allows for kinks
+    total_weight: float = 0.83  # when all variables differ; near 1, effects mostly add up
+    smooth: float = 0.76  # from end to end of an order, as a multiple of a change of choice
+    rough: float = 0.042  # the same, for the part that grows linearly, and so allows for kinks
     long: float = 2.3  # multiplies those two on a long order, which has room for more ups and downs
     plain: float = 0.07  # between any two values of a short order, since one may be special, such as a power of two
     described: float = 0.5  # the share of the features in the distance between two described choices
@@ -27,13 +27,13 @@ class Settings:
     # How far the results may move the prior.
     common_spread: float = 0.6  # of all weights together; wider ones lose the curvature of many ordered variables
     variable_spread: float = 0.48  # times the logarithm of their number: the more variables, the fewer matter
-    part_spread: float = 1.0  # of the smooth, rough and plain parts of one variable
+    part_spread: float = 0.85  # of the smooth, rough and plain parts of one variable
     column_spread: float = 0.35  # of one choice, or one piece of an order
     feature_spread: float = 1.8  # most features of a described choice are beside the point
-    additive: float = 0.3  # the variance of a purely additive part, which carries trends far from the results
+    additive: float = 0.2  # the variance of a purely additive part, which carries trends far from the results
     additive_spread: float = 1.2
     nugget: float = 0.012  # the share of the variance that no variable explains
-    fine_nugget: float = 0.0003  # the same where an order is long, so that the search can close in along it
+    fine_nugget: float = 0.0007  # the same where an order is long, so that the search can close in along it
     noisy_nugget: float = 0.1  # the same, under noise
     nugget_spread: float = 2.4  # wide, since measurements may be noisy long before a repeat shows it
 
@@ -49,13 +49,13 @@ class Settings:
     handicap: float = 1.1  # on the errors of the warps without ranks, which one odd result can upset
 
     # Choosing a point.
-    boldness: float = 3  # over the root of the results, widens each deviation: a fit to few is too sure of itself
+    boldness: float = 4.5  # over the root of the results, widens each deviation: a fit to few is too sure of itself
     spacing: float = 0.06  # between points that are out together: about a twentieth of an order
     stages: int = 8  # on the way to a limit that no result meets
     caution: float = 0.6  # while a smaller share of the results meet the limits, meeting them is worth something,
     consolation: float = 1e-4  # namely this improvement, in deviations; insisting on it lost a third of the speed
     widening: float = 1.5  # of the changes to a point after a tie with the best result, which teaches little
-    reference: float = 0.05  # the hypervolume starts below this quantile of each objective, which outliers cannot move
+    reference: float = 0.025  # the hypervolume starts below this quantile of each objective, which outliers cannot move
     margin: float = 0.03  # and this share of the range lower, so that the ends of the front have some volume
     most_boxes: int = 256  # that the hypervolume is summed over; many objectives would need millions
     candidates: int = 320  # around the good points and at random
