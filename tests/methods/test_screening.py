@@ -381,11 +381,12 @@ def test_thousands_of_known_results_are_put_to_use():
     assert minimize(cost, [4] * 12, 10, known=known).fun == 0 < min(value for _, value in known)
 
 
-def test_the_search_stays_near_a_start_when_all_else_is_dead():
+@pytest.mark.parametrize("seed", range(4))
+def test_the_search_stays_near_a_start_when_all_else_is_dead(seed):
     def cost(x):
         return -float(x[:3].sum()) if x[3:].sum() == 0 else 0.0
 
-    assert minimize(cost, [2] * 20, 80, start=[np.zeros(20, int)]).fun == -3
+    assert minimize(cost, [2] * 20, 80, start=[np.zeros(20, int)], target=-3, seed=seed).fun == -3
 
 
 @pytest.mark.parametrize("space", [[65_536] * 40, {"only": [1]}, {"a": [1], "b": Integer(0, 1), "c": Real(2, 2)}])

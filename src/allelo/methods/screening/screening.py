@@ -82,12 +82,22 @@ class Screen:
         search = CandidateSearch(context, acquisition, self.settings)
         if len(neglected := self._in_neglected_branches()) and (point := search.best_of(neglected, 0)) is not None:
             return point
+        worst = models.scores[models.succeeded[order[-1]]]
+        if self._stays_near() and (models.scores == worst).all(axis=1).mean() > 1 / 2:  # most results are dead
+            parents = ranked[context.rng.integers(leaders, size=self.settings.candidates)]
+            if (point := search.best_of(context.space.neighbours(context.rng, parents), climbs=0)) is not None:
+                return point
         point = search.best_of(search.around(ranked, leaders), self.settings.climbs)
         if point is None or self._changes < 2:
             return point
         copies = np.tile(point, (self.settings.tries, 1))
         further = search.best_of(context.space.neighbours(context.rng, copies, self._changes - 1), climbs=0)
         return point if further is None else further
+
+    def _stays_near(self) -> bool:
+        """Far from a user's start, all may be dead. If results suggest so, three points in four change one variable."""
+        turn = self.context.stored + len(self._pending())
+        return self.context.start is not None and turn >= 2 * self.settings.first and turn % 4 > 0
 
     def _in_neglected_branches(self) -> Codes:
         """Random points in those that have had too few trials. A branch is a value of a variable in a condition.
@@ -114,8 +124,7 @@ class Screen:
         pending = self._pending()
         novelty = Novelty(self.embedding, np.concatenate([self.models.points, pending]))
         candidates = context.random_points(self.settings.candidates // 4)
-        turn = context.stored + len(pending)
-        if context.start is not None and turn >= 2 * self.settings.first and turn % 4:  # far from it, all may be dead
+        if context.start is not None and self._stays_near():
             candidates = context.space.neighbours(context.rng, np.tile(context.start, (len(candidates), 1)))
         return CandidateSearch(context, novelty, self.settings).best_of(candidates, climbs=0)
 
