@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from allelo.arrays import Codes
+from allelo.methods.account import Account
 from allelo.methods.method import Context
 from allelo.work.batch import evaluate
 from allelo.work.changes import count_tries, value_to_try
@@ -57,6 +58,15 @@ def try_nearby(context: Context) -> Job:
     if context.best == -np.inf:
         return try_points(context.random_points(1))
     return try_points(context.space.neighbours(context.rng, context.archive.champion()[None], 2))
+
+
+def unrepaired(context: Context, jobs: Iterator[Job]) -> Iterator[Job]:
+    """Jobs that need exactly the points that they ask for. One that breaks a sum fails at no cost."""
+    usual = context.account
+    context.account = Account()
+    context.account.repairs = False
+    yield from jobs
+    context.account = usual
 
 
 def until_a_record(context: Context) -> Iterator[Job]:

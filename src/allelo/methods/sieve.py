@@ -9,7 +9,7 @@ from itertools import takewhile
 from allelo.arrays import Codes
 from allelo.methods.bisection import shortest_prefix
 from allelo.methods.method import Context, Method
-from allelo.methods.moves import try_nearby, try_points, until_a_record, values_to_try
+from allelo.methods.moves import try_nearby, try_points, unrepaired, until_a_record, values_to_try
 from allelo.methods.waiting import Running
 from allelo.work.batch import values_of
 from allelo.work.work import Job, Work
@@ -30,7 +30,7 @@ class Sieve(Method):
     def jobs(self, context: Context) -> Iterator[Job]:
         while True:
             before = context.best
-            yield from Sifting(context).jobs()
+            yield from unrepaired(context, Sifting(context).jobs())
             if context.best == before:
                 yield from until_a_record(context)
 

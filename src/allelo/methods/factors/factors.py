@@ -19,7 +19,7 @@ from allelo.methods.factors.sparsity import SparsityTest
 from allelo.methods.factors.sweep import Sweep
 from allelo.methods.factors.terms import MAX_ORDER, Scope
 from allelo.methods.method import Context, Method
-from allelo.methods.moves import until_a_record
+from allelo.methods.moves import unrepaired, until_a_record
 from allelo.methods.sieve import Sifting
 from allelo.work.work import Job, Work
 
@@ -39,9 +39,9 @@ class Factors(Method):
     def jobs(self, context: Context) -> Iterator[Job]:
         while True:
             sifting = Sifting(context)
-            yield from sifting.jobs()
+            yield from unrepaired(context, sifting.jobs())
             for _, jobs in models_in_turn(context, sifting.relevant):
-                yield from jobs
+                yield from unrepaired(context, jobs)
             yield from until_a_record(context)
 
 
