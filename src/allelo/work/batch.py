@@ -67,5 +67,5 @@ def evaluate(points: Codes) -> Generator[Work, None, Population]:
 def values_of(points: list[Codes]) -> Generator[Work, None, list[float]]:
     """`yield from` this to get the values of some points in their order. One that a rule changed counts as failed."""
     told, values = yield from evaluate(np.array(points))
-    found = dict(zip(map(bytes, told), values.tolist(), strict=True))
+    found = {told[k].tobytes(): value for k, value in enumerate(values.tolist())}  # iterating an array is slow
     return [found.get(point.tobytes(), -np.inf) for point in points]

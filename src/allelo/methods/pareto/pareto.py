@@ -25,7 +25,7 @@ EFFORT = 40  # steps of annealing on the models for each evaluation; five times 
 
 # Evolution's evaluations for each one of another engine's.
 WHILE_LEARNING = 0.1
-ONCE_LEARNED = 10
+ONCE_LEARNED = 30
 WHILE_MIXING = 1
 
 
@@ -74,10 +74,10 @@ def _modelling(context: Context, scale: Floats) -> Iterator[tuple[Job, float]]:
     for job in model.jobs():
         yield job, WHILE_LEARNING if model.learning else ONCE_LEARNED
         waited = context.stored - searched_at
-        if model.terms.count and waited > max(searched_at * (0.05 if model.nearly_complete else 0.2), SAMPLE):
+        # Time and evaluations keep in step with the run's, and go mostly to a model that has just become good.
+        ripe = model.nearly_complete and model.learning
+        if model.terms.count and waited > max(searched_at * (0.05 if ripe else 0.2), SAMPLE):
             searched_at = context.stored
-            # Time and evaluations keep in step with the run's, and go mostly to a model that has just become good.
-            ripe = model.nearly_complete and model.learning
             effort = waited * (EFFORT if ripe else EFFORT // 10)
             points = outcomes.front(effort)[: waited if ripe else waited // 10]
             if len(points):
